@@ -1,0 +1,1 @@
+"""Forest soundscapes: what was sounding, where and when."""

@@ -1,0 +1,1 @@
+"""The model file, its front end and inference."""

@@ -1,0 +1,43 @@
+"""Writing files so that a crash leaves the old content or the new, never a part."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from woodnote.errors import WoodnoteError
+
+PARTIAL_SUFFIX = ".partial"
+# Windows refuses to replace a file while a reader or a virus scanner holds it, mostly for a moment.
+_REPLACE_WAITS_S = (0.05, 0.2, 0.5, 1.0)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, which takes its place once written and on disk."""
+    partial = path.parent / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        _replace(partial, path)
+    except OSError as error:
+        raise WoodnoteError(
+            f"Cannot write {path}: {error.strerror or error}. Check that the drive has room, that you may "
+            "write there and that no other program has the file open, then run the command again."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _replace(partial: Path, path: Path) -> None:
+    for wait_s in _REPLACE_WAITS_S:
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(wait_s)
+    partial.replace(path)

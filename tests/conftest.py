@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "woodnote", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("woodnote")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real recordings and reference values, which is not part of the repository."""
+    if not os.environ.get("WOODNOTE_SHARED"):
+        pytest.skip("set WOODNOTE_SHARED to test on real data")
+    return Path(os.environ["WOODNOTE_SHARED"]).resolve()

@@ -1,0 +1,85 @@
+"""Printing. Everything is plain text, so brackets in a file's name are never read as markup."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+OnProgress = Callable[[float, float], None]
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LOG_EVERY_S = 30.0
+
+
+def _printable(text: str) -> str:
+    """A name may hold an escape sequence, which a terminal would obey."""
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    print(_printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print aligned columns: the first to the left, the others to the right."""
+    from rich.cells import cell_len
+
+    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        others = (gap + cell for gap, cell in zip(gaps[1:], line[1:], strict=True))
+        say("  ".join([line[0] + gaps[0], *others]).rstrip())
+
+
+@contextmanager
+def progress(title: str, unit: str = "", *, decimals: int = 0) -> Iterator[OnProgress]:
+    """Yield `update(done, total)`, which draws a bar with the time left, or in a log a line now and then."""
+
+    def amount(done: float, total: float) -> str:
+        return f"{done:,.{decimals}f} of {total:,.{decimals}f} {unit}".rstrip()
+
+    with (_bar if sys.stderr.isatty() else _log_lines)(title, amount) as update:
+        yield update
+
+
+@contextmanager
+def _bar(title: str, amount: Callable[[float, float], str]) -> Iterator[OnProgress]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[amount]}", markup=False),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=Console(stderr=True, markup=False, highlight=False),
+        transient=True,
+        refresh_per_second=4,
+        speed_estimate_period=300,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    task = bar.add_task(_printable(title), total=None, amount="")
+    with bar:
+        yield lambda done, total: bar.update(task, completed=done, total=total, amount=amount(done, total))
+
+
+@contextmanager
+def _log_lines(title: str, amount: Callable[[float, float], str]) -> Iterator[OnProgress]:
+    started = logged = time.monotonic()
+
+    def update(done: float, total: float) -> None:
+        nonlocal logged
+        now = time.monotonic()
+        if now - logged >= _LOG_EVERY_S and done > 0:
+            logged = now
+            left_min = (now - started) * max(total - done, 0) / done / 60
+            warn(f"{title}: {amount(done, total)}, about {left_min:,.0f} min left")
+
+    yield update

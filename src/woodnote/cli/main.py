@@ -1,0 +1,52 @@
+"""The `woodnote` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import woodnote
+from woodnote.cli.console import say, warn
+from woodnote.errors import WoodnoteError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # Plain help starts three times as fast as rich's, and prints on any console.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+# Help lists the commands in this order: analyze, watch, demo, report, review, export, then those for models.
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"woodnote {woodnote.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Forest soundscapes: what was sounding, where and when, beside the acoustic indices.
+
+    Start with: woodnote analyze RECORDINGS --out results
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A Chinese site name must not end the run on a console that cannot show it.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="woodnote")
+    except WoodnoteError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,47 @@
+"""Arguments and options that several commands share. Each command gives the default."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder made by analyze.")]
+Labels = Annotated[
+    Path,
+    typer.Argument(
+        metavar="LABELS", help="A CSV, a folder per class, or a folder of annotation files with their audio."
+    ),
+]
+Complete = Annotated[
+    bool, typer.Option("--complete", help="Every sound was annotated, so unannotated time counts as absent.")
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of the random choices.")]
+
+Sites = Annotated[
+    Path | None,
+    typer.Option(
+        "--sites", metavar="FILE", help="A table of sites: folder or recorder, position, zone, dates."
+    ),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option("--timezone", metavar="ZONE", help="The sites' zone, such as Asia/Shanghai or UTC+8."),
+]
+ClockOffset = Annotated[
+    str | None,
+    typer.Option(
+        "--clock-offset",
+        metavar="OFFSET",
+        help="The offset from UTC of recorders whose files state none, such as UTC or +08:00.",
+    ),
+]
+Thresholds = Annotated[
+    Path | None,
+    typer.Option("--thresholds", metavar="FILE", help="A table with the columns label and threshold."),
+]
+Weather = Annotated[
+    Path | None,
+    typer.Option(
+        "--weather", metavar="FILE", help="A weather station's table, to compare with what was heard."
+    ),
+]

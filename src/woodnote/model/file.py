@@ -1,0 +1,94 @@
+"""The model file: a zip of model.json, network.onnx and raw float32 arrays. It holds no pickle."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from woodnote.dsp.spectrogram import WINDOW_SAMPLES, Floats
+from woodnote.errors import WoodnoteError
+from woodnote.model.front_end import FrontEnd
+from woodnote.model.head import Head
+from woodnote.model.model import Model
+from woodnote.model.network import Network
+from woodnote.model.space import EMBEDDING_SIZE, FeatureSpace
+from woodnote.storage import replacing
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).with_name("bundled.woodnote")
+MAX_UNPACKED_BYTES = 300_000_000
+
+
+def save_model(model: Model, path: Path) -> None:
+    description = {
+        "format_version": FORMAT_VERSION,
+        "name": model.name,
+        "front_end": asdict(model.front_end),
+        "network_labels": model.network.labels,
+        "head_labels": model.head.labels if model.head else [],
+        "thresholds": model.thresholds,
+        "parameters": model.parameters,
+        "multiply_adds": model.multiply_adds,
+    }
+    members = {"model.json": json.dumps(description, indent=2).encode(), "network.onnx": model.network.onnx}
+    members |= {f"{name}.f32": array.astype("<f4").tobytes() for name, array in model.arrays.items()}
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+
+
+def load_model(path: Path | str | None = None) -> Model:
+    """Read and try a model file, or the bundled model."""
+    path = BUNDLED if path is None else Path(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            model = _read(archive)
+        _try_out(model)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise WoodnoteError(f"Cannot open the model {path}: {error.strerror}. Check the path.") from error
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise WoodnoteError(
+            f"{path} is not a model that this Woodnote can run ({error}). "
+            "Give a file written by `woodnote adapt` or `woodnote train`."
+        ) from error
+    return model
+
+
+def _read(archive: zipfile.ZipFile) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
+    description = json.loads(archive.read("model.json"))
+    if description["format_version"] != FORMAT_VERSION:
+        raise ValueError(f"its format version is {description['format_version']}, so upgrade Woodnote")
+
+    def array(name: str, *shape: int) -> Floats:
+        return np.frombuffer(archive.read(f"{name}.f32"), "<f4").reshape(shape)
+
+    head_labels = tuple(description["head_labels"])
+    count = len(head_labels)
+    return Model(
+        name=str(description["name"]),
+        front_end=FrontEnd(**description["front_end"]),
+        network=Network(archive.read("network.onnx"), tuple(description["network_labels"])),
+        space=FeatureSpace(
+            array("mean", -1), array("axes", -1, EMBEDDING_SIZE), array("landmarks", -1, EMBEDDING_SIZE)
+        ),
+        thresholds={label: float(value) for label, value in description["thresholds"].items()},
+        parameters=int(description["parameters"]),
+        multiply_adds=int(description["multiply_adds"]),
+        head=Head(head_labels, array("weights", -1, count), array("bias", count)) if count else None,
+    )
+
+
+def _try_out(model: Model) -> None:
+    """Fail now, rather than on every recording."""
+    if not model.labels or set(model.thresholds) != set(model.labels):
+        raise ValueError("its labels and thresholds do not match")
+    if not all(0 <= threshold <= 1 for threshold in model.thresholds.values()):
+        raise ValueError("a threshold lies outside 0 to 1")
+    noise = np.random.default_rng(0).standard_normal((1, WINDOW_SAMPLES), np.float32) / 100
+    scores = model.predict(noise).scores
+    if scores.shape != (1, len(model.labels)) or not np.all((scores >= 0) & (scores <= 1)):
+        raise ValueError("it does not give a score from 0 to 1 for each label")

@@ -1,0 +1,25 @@
+"""Labels fitted on top of a finished network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from woodnote.dsp.spectrogram import Floats
+
+
+def head_inputs(scores: Floats, features: Floats) -> Floats:
+    """The network's own log odds, then its features."""
+    scores = np.clip(scores, 1e-6, 1 - 1e-6)
+    return np.hstack([np.log(scores / (1 - scores)), features]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A logistic regression on `head_inputs` for each label. It replaces the network's label of that name."""
+
+    labels: tuple[str, ...]
+    weights: Floats
+    bias: Floats
+
+    def score(self, inputs: Floats) -> Floats:
+        return (0.5 + 0.5 * np.tanh((inputs @ self.weights + self.bias) / 2)).astype(np.float32)

@@ -1,0 +1,78 @@
+"""A trained model, and running it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from woodnote.dsp.spectrogram import Floats
+from woodnote.model.front_end import FrontEnd
+from woodnote.model.head import Head, head_inputs
+from woodnote.model.network import Network
+from woodnote.model.space import FeatureSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One row for each window. `scores` has a column for each of the model's labels."""
+
+    scores: Floats
+    features: Floats
+    embedding: NDArray[np.int8]
+    novelty: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything needed to score windows. `parameters` and `multiply_adds` (a window) are the network's."""
+
+    name: str
+    front_end: FrontEnd
+    network: Network
+    space: FeatureSpace
+    thresholds: dict[str, float]
+    parameters: int
+    multiply_adds: int
+    head: Head | None = None
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.network.labels + (self.head.labels if self.head else ())))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for models that give equal rows."""
+        digest = hashlib.sha256(self.network.onnx)
+        digest.update(repr((self.labels, self.front_end, sorted(self.thresholds.items()))).encode())
+        for array in self.arrays.values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {"mean": self.space.mean, "axes": self.space.axes, "landmarks": self.space.landmarks}
+        return arrays | ({"weights": self.head.weights, "bias": self.head.bias} if self.head else {})
+
+    def predict(self, windows: Floats, power: Floats | None = None) -> Prediction:
+        """Score (windows, samples) of 24 kHz audio, up to 5 s each. `power` is their shared spectrogram."""
+        return self.predict_mel(self.front_end.window(windows, power))
+
+    def predict_clips(self, clips: Sequence[Floats]) -> Prediction:
+        """Score one or more 24 kHz clips of any lengths up to 5 s."""
+        return Prediction.join([self.predict(clip[None]) for clip in clips])
+
+    def predict_mel(self, mel: Floats) -> Prediction:
+        scores, features = self.network.run(mel)
+        if self.head:
+            fitted = self.head.score(head_inputs(scores, features))
+            scores = np.pad(scores, ((0, 0), (0, len(self.labels) - scores.shape[1])))
+            scores[:, [self.labels.index(label) for label in self.head.labels]] = fitted
+        return Prediction(scores, features, *self.space.locate(features))

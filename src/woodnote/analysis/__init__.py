@@ -1,0 +1,1 @@
+"""One recording to rows, and many recordings on processes, Dask or a watched folder."""

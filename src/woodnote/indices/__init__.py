@@ -1,0 +1,1 @@
+"""Acoustic indices and their presets."""

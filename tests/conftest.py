@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.browser"]
+
 settings.register_profile(
     "woodnote", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )

@@ -1,0 +1,1 @@
+"""Summaries as figures, and as HTML pages that open offline."""

@@ -1,0 +1,150 @@
+"""Labelled clips: what every reader of labels gives, and what fitting and evaluation take."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from woodnote.annotations.names import in_order, label_key
+from woodnote.dsp.spectrogram import RATE_HZ, Floats
+from woodnote.errors import RecordingError, WoodnoteError
+from woodnote.labels import ANTHROPHONY, HUMAN_SOURCES
+
+MAX_CLIPS = 500_000
+# Less than this is not a spectrogram's first few frames.
+MIN_AUDIO_S = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """At most one 5 s window of a recording. A label in neither set is unknown.
+
+    Clips of one `group` (a recording, unless the labels say otherwise) stay on one side of a split.
+    `stretch` is the start and end of the longer row or file that the clip was cut from: its present labels
+    are somewhere in that stretch, and need not be in this clip.
+    """
+
+    path: Path
+    start_s: float
+    end_s: float
+    present: frozenset[str]
+    absent: frozenset[str]
+    group: str
+    stretch: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Clips, with what reading them left out (`problems`) and the choices that it made (`notes`)."""
+
+    clips: Sequence[Clip]
+    labels: tuple[str, ...]
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, clips: Iterable[Clip], *, problems: Iterable[str] = (), notes: Iterable[str] = ()) -> Self:
+        clips = tuple(clips)
+        named = {names for clip in clips for names in (clip.present, clip.absent)}
+        return cls(clips, in_order(frozenset[str]().union(*named)), tuple(problems), tuple(notes))
+
+    @property
+    def groups(self) -> NDArray[np.str_]:
+        return np.array([clip.group for clip in self.clips], dtype=str)
+
+    @property
+    def stretches(self) -> NDArray[np.intp]:
+        """A number for each clip, from 0 in order of first use, shared by the clips of one stretch."""
+        numbers: dict[object, int] = {}
+        keys = ((clip.path, clip.stretch) if clip.stretch else row for row, clip in enumerate(self.clips))
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+    def targets(self, labels: Sequence[str] | None = None) -> Floats:
+        """(clips, labels) of 1 present, 0 absent and nan unknown.
+
+        `human` follows from the human sources that this set names, and where it is absent so are they all.
+        """
+        labels = self.labels if labels is None else labels
+        people = frozenset(self.labels).intersection(ANTHROPHONY)
+
+        def target(label: str, present: frozenset[str], absent: frozenset[str]) -> float:
+            if label in present or (label == "human" and present & people):
+                return 1
+            no_people = "human" in absent or (label == "human" and people and people <= absent)
+            return 0 if label in absent or (no_people and label in ("human", *HUMAN_SOURCES)) else np.nan
+
+        kinds: dict[tuple[frozenset[str], frozenset[str]], int] = {}
+        rows = [kinds.setdefault((clip.present, clip.absent), len(kinds)) for clip in self.clips]
+        table = np.array([[target(label, *kind) for label in labels] for kind in kinds], np.float32)
+        return table.reshape(len(kinds), len(labels))[rows]
+
+    def subset(self, rows: Iterable[int]) -> Self:
+        return replace(self, clips=tuple(self.clips[row] for row in rows))
+
+    def respelled(self, known: Iterable[str]) -> Self:
+        """This set with a model's own spelling of each label that they share: `Gibbon` meets `gibbon`."""
+        spellings = {label_key(label): label for label in known}
+        new = {label: spellings.get(label_key(label), label) for label in self.labels}
+        if all(old == label for old, label in new.items()):
+            return self
+        named = {names for clip in self.clips for names in (clip.present, clip.absent)}
+        sets = {names: frozenset(new[name] for name in names) for names in named}
+        clips = tuple(replace(c, present=sets[c.present], absent=sets[c.absent]) for c in self.clips)
+        return replace(self, clips=clips, labels=in_order(new.values()))
+
+
+class ClipReader:
+    """Yields each readable clip's samples, one at a time. Afterwards `readable` holds just those clips."""
+
+    def __init__(
+        self,
+        label_set: LabelSet,
+        rate_hz: int = RATE_HZ,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.readable = label_set
+        self._rate_hz = rate_hz
+        self._on_progress = on_progress
+
+    def __iter__(self) -> Iterator[Floats]:
+        offered = self.readable
+        kept: list[Clip] = []
+        failures: dict[Path, list[str]] = {}
+        for done, clip in enumerate(offered.clips, 1):
+            try:
+                samples = clip_samples(clip, self._rate_hz)
+            except RecordingError as error:
+                failures.setdefault(clip.path, []).append(str(error))
+            else:
+                kept.append(clip)
+                yield samples
+            if self._on_progress:
+                self._on_progress(done, len(offered.clips))
+        problems = [f"Unreadable: {len(why)} clip(s) of {path}: {why[0]}" for path, why in failures.items()]
+        if not kept:
+            raise WoodnoteError(" ".join(["None of the labelled clips could be read.", *problems[:3]]))
+        self.readable = replace(offered, clips=tuple(kept), problems=(*offered.problems, *problems))
+
+
+def clip_samples(clip: Clip, rate_hz: int = RATE_HZ) -> Floats:
+    from woodnote.recordings.audio import read_clip
+
+    samples: Floats = read_clip(clip.path, clip.start_s, clip.end_s, rate_hz=rate_hz)
+    if len(samples) < MIN_AUDIO_S * rate_hz:
+        raise RecordingError(f"there is no audio at {clip.start_s:g} s")
+    if not np.isfinite(samples).all():
+        raise RecordingError(f"the samples at {clip.start_s:g} s are not numbers")
+    # Rounding may add a sample to a whole window.
+    return samples[: round((clip.end_s - clip.start_s) * rate_hz)]
+
+
+def load_audio(
+    label_set: LabelSet, rate_hz: int = RATE_HZ, on_progress: Callable[[int, int], None] | None = None
+) -> tuple[LabelSet, list[Floats]]:
+    """The readable clips and their samples, in step. The others are named in the new set's problems."""
+    reader = ClipReader(label_set, rate_hz, on_progress)
+    audio = list(reader)
+    return reader.readable, audio

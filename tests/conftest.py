@@ -18,3 +18,9 @@ def shared():
     if not os.environ.get("WOODNOTE_SHARED"):
         pytest.skip("set WOODNOTE_SHARED to test on real data")
     return Path(os.environ["WOODNOTE_SHARED"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_state(tmp_path_factory):
+    """Tests must not touch the user's own list of label stores."""
+    os.environ["WOODNOTE_STATE_DIR"] = str(tmp_path_factory.mktemp("state"))

@@ -15,26 +15,34 @@ _REPLACE_WAITS_S = (0.05, 0.2, 0.5, 1.0)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, which takes its place once written and on disk."""
-    partial = path.parent / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into advice."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
-        _replace(partial, path)
+        yield
     except OSError as error:
         raise WoodnoteError(
             f"Cannot write {path}: {error.strerror or error}. Check that the drive has room, that you may "
             "write there and that no other program has the file open, then run the command again."
         ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, which takes its place once written and on disk."""
+    partial = path.parent / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+    try:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
+            replace(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()
 
 
-def _replace(partial: Path, path: Path) -> None:
+def replace(partial: Path, path: Path) -> None:
     for wait_s in _REPLACE_WAITS_S:
         with suppress(PermissionError):
             partial.replace(path)

@@ -27,8 +27,6 @@ def export_model(
     """
     scorer = copy.deepcopy(scorer).cpu().float().eval()
     example = torch.ones(2, front_end.frames, front_end.bands)
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        scorer(example[:1])
     return Model(
         name=name,
         front_end=front_end,
@@ -36,8 +34,15 @@ def export_model(
         space=FeatureSpace.fit(features),
         thresholds=dict.fromkeys(labels, 0.5),
         parameters=sum(parameter.numel() for parameter in scorer.parameters()),
-        multiply_adds=counter.get_total_flops() // 2,
+        multiply_adds=count_multiply_adds(scorer, front_end),
     )
+
+
+def count_multiply_adds(network: nn.Module, front_end: FrontEnd) -> int:
+    """The work of one window, for a network that is on the CPU and in evaluation mode."""
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        network(torch.ones(1, front_end.frames, front_end.bands))
+    return counter.get_total_flops() // 2
 
 
 def _to_onnx(scorer: nn.Module, example: torch.Tensor) -> bytes:

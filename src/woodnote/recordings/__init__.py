@@ -1,0 +1,1 @@
+"""Finding recordings, reading their metadata and clocks, and streaming their samples."""

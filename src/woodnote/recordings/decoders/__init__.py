@@ -1,0 +1,1 @@
+"""Decoders: one small interface over plain WAV, libsndfile and FFmpeg."""

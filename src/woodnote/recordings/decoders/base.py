@@ -1,0 +1,41 @@
+"""What every decoder offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+# The index of a piece's first frame, and its frames shaped (frames, channels) with full scale at 1.
+Piece = tuple[int, Samples]
+
+# About a megabyte: large enough to hide Python's overhead, small enough to stay in the processor's cache.
+PIECE_SAMPLES = 1 << 18
+
+
+class DecodingError(Exception):
+    """The decoder's own words for why it cannot go on."""
+
+
+class Decoder(ABC):
+    """An open file's audio. `claimed_frames` is None where unknown, and is never allocated from."""
+
+    sample_rate: int
+    channels: int
+    claimed_frames: int | None
+    problem: str | None = None
+
+    @abstractmethod
+    def read(self, start: int, stop: int | None) -> Iterator[Piece]:
+        """Frames `start` to `stop`, or to the end, in order. Between pieces, a jump is a gap.
+
+        Raises DecodingError after yielding all that comes before a fault.
+        """
+
+    def close(self) -> None:  # noqa: B027 (most decoders hold nothing but the caller's file)
+        """Release what the decoder holds."""
+
+    def _piece_frames(self, position: int, stop: int | None) -> int:
+        frames = PIECE_SAMPLES // self.channels
+        return frames if stop is None else min(frames, stop - position)

@@ -1,0 +1,114 @@
+"""Choosing a file's decoder by its content, and naming the cause where there is none."""
+
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from woodnote.errors import RecordingError
+from woodnote.recordings.decoders.base import Decoder, DecodingError
+from woodnote.recordings.decoders.compressed import open_compressed, second_decoder
+from woodnote.recordings.decoders.triggered import Timeline, TriggeredDecoder, read_timeline
+from woodnote.recordings.decoders.wav import WavDecoder
+from woodnote.recordings.opening import read_at
+from woodnote.recordings.riff import is_riff, read_riff
+from woodnote.recordings.tags import Tags, flac_tags, id3_size, riff_tags
+
+RATE_RANGE_HZ = (1000, 2_000_000)
+MAX_CHANNELS = 64
+NO_AUDIO = "The file holds a header but no audio, as when a recorder stops just after opening it."
+
+_SIGNATURES = (b"fLaC", b"OggS", b"FORM", b"RIFX", b"riff", b"caff", b".snd")
+_MP3_FRAME = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]")
+_AAC_OR_WMA = re.compile(rb"....ftyp|\x30\x26\xb2\x75", re.DOTALL)
+_FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp3")
+_CONVERT = "convert it to WAV with Audacity or with `ffmpeg -i FILE new.wav`"
+_TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T(?!\w)")
+_AUDIOMOTH_HEADER_BYTES = 488
+_STUB_BYTES = 512
+
+# Finding the gaps reads the whole file, which listening to one window after another should not repeat.
+_last_timeline: dict[tuple[Path, int, int], Timeline] = {}
+
+
+def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
+    """The decoder for the open `file`. Raises RecordingError with the cause and what to do."""
+    head = read_at(file, 0, 4096)
+    if head.startswith(b"WAac") or (head and path.suffix.lower() == ".w4v"):
+        raise RecordingError(
+            "This is Wildlife Acoustics' own compression (WAC or W4V). Convert it to WAV with their free "
+            "Kaleidoscope Lite, which keeps the name and time."
+        )
+    try:
+        return _wav(path, file) if is_riff(head) else _other(path, file, head)
+    except DecodingError as error:
+        if file.seek(0, os.SEEK_END) < _STUB_BYTES and path.suffix.lower() not in _FFMPEG_SUFFIXES:
+            raise RecordingError(NO_AUDIO) from error
+        raise RecordingError(
+            f"The audio cannot be decoded ({error}). If it plays elsewhere, {_CONVERT}."
+        ) from error
+
+
+def _wav(path: Path, file: BinaryIO) -> Decoder:
+    riff = read_riff(file)
+    if riff.data_start and not riff.data_bytes:
+        raise RecordingError(NO_AUDIO)
+    decoder = WavDecoder.open(file, riff) or open_compressed(path, file)
+    return _in_real_time(decoder, path, file, riff_tags(riff), riff.data_start)
+
+
+def _other(path: Path, file: BinaryIO, head: bytes) -> Decoder:
+    if start := id3_size(head):
+        head = read_at(file, start, 4096) or head
+    mp3 = _MP3_FRAME.match(head)
+    # Without a Xing or Info frame libsndfile guesses an MP3's length, and stops there without an error.
+    if head.startswith(_SIGNATURES) or (mp3 and re.search(rb"Xing|Info", head[:48])):
+        tags = flac_tags(file, start) if head.startswith(b"fLaC") else Tags()
+        return _in_real_time(open_compressed(path, file), path, file, tags, _AUDIOMOTH_HEADER_BYTES)
+    if mp3 or _AAC_OR_WMA.match(head) or (head and path.suffix.lower() in _FFMPEG_SUFFIXES):
+        return _in_real_time(second_decoder(file), path, file, Tags(), 0)
+    raise RecordingError(_why_no_header(file))
+
+
+def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags, header_bytes: int) -> Decoder:
+    """Undo what some recorders do to time: slowing it down, and cutting out quiet stretches."""
+    if isinstance(decoder, WavDecoder):
+        decoder.sample_rate = tags.true_rate_hz(decoder.sample_rate)
+    lowest, highest = RATE_RANGE_HZ
+    if not lowest <= decoder.sample_rate <= highest or decoder.channels > MAX_CHANNELS:
+        raise RecordingError(
+            f"The header gives {decoder.sample_rate} Hz and {decoder.channels} channels; Woodnote reads "
+            f"{lowest} to {highest} Hz and up to {MAX_CHANNELS} channels. If it plays elsewhere, {_CONVERT}."
+        )
+    said_triggered = "AudioMoth" in tags.comment and re.search("threshold|trigger", tags.comment)
+    named_triggered = _TRIGGERED_NAME.search(f"{path.name} {tags.fields.get('original filename', '')}")
+    if decoder.channels > 1 or not (said_triggered or named_triggered):
+        return decoder
+    status = os.fstat(file.fileno())
+    version = (path, status.st_size, status.st_mtime_ns)
+    timeline = _last_timeline.get(version) or read_timeline(decoder, header_bytes=header_bytes)
+    _last_timeline.clear()
+    _last_timeline[version] = timeline
+    return TriggeredDecoder(decoder, timeline)
+
+
+def _why_no_header(file: BinaryIO) -> str:
+    size = file.seek(0, os.SEEK_END)
+    if not size:
+        return (
+            "The file is empty (0 bytes), as when a recorder's battery or card fails. Nothing was recorded."
+        )
+    if size < _STUB_BYTES:
+        return f"The file is a stub of {size} bytes with no audio."
+    sample = b"".join(read_at(file, size * part // 8, 2048) for part in range(8))
+    counts = np.bincount(np.frombuffer(sample, np.uint8), minlength=256)
+    if counts[0] == len(sample):
+        return "The file holds only zero bytes: the recorder reserved it and never wrote to it."
+    if counts.max() < 4 * counts.mean():
+        return "The file has no audio header and holds random bytes, as from a failing card. Test the card."
+    return (
+        "The file has no audio header, as when a recorder loses power before closing it, so its sample rate "
+        "is unknown. If it should hold audio, try Audacity's File > Import > Raw Data."
+    )

@@ -1,0 +1,80 @@
+"""FLAC, Ogg, Opus, MP3, AIFF and compressed WAV, through libsndfile."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from woodnote.recordings.decoders.base import Decoder, DecodingError, Piece
+
+_LENGTH_UNKNOWN = 2**63 - 1
+# libsndfile shortens a cut AIFF or Ogg file without an error, and says so only in its log.
+_LOGGED_CUT = re.compile(r"(?:SSND|data) : \d+ \(should be|lacks an end-of-stream|Junk after the last page")
+
+
+class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        # soundfile seeks after every read of a seekable file. That restarts a lossy decoder, which costs
+        # time and alters samples, and it fails at the end of a FLAC whose header has the wrong length.
+        return False
+
+
+class SndfileDecoder(Decoder):
+    def __init__(self, path: Path) -> None:
+        self._name = str(path) if sys.platform == "win32" else os.fsencode(path)
+        self._sound = self._open()
+        self._position: int | None = 0
+        self.sample_rate, self.channels = self._sound.samplerate, self._sound.channels
+        self.claimed_frames = self._sound.frames if 0 < self._sound.frames < _LENGTH_UNKNOWN else None
+        if _LOGGED_CUT.search(self._sound.extra_info):
+            self.problem = "The file is cut short. Copy it from the card again if the card has more."
+
+    def _open(self) -> _Sequential:
+        try:
+            return _Sequential(self._name)
+        except soundfile.LibsndfileError as error:
+            raise DecodingError(error.error_string) from error
+        except TypeError as error:  # soundfile takes a name that ends in .raw for a request
+            raise DecodingError("no header") from error
+
+    def read(self, start: int, stop: int | None) -> Iterator[Piece]:
+        if self.claimed_frames is not None and start >= self.claimed_frames:
+            return
+        self._seek(start)
+        while (frames := self._piece_frames(start, stop)) > 0:
+            piece = np.empty((frames, self.channels), np.float32)
+            piece[:, 0] = np.nan
+            try:
+                frames = self._sound.buffer_read_into(piece, "float32")
+            except soundfile.LibsndfileError as error:
+                # The error hides how many frames came before it; the NaNs that are left tell.
+                self._position = None
+                if frames := int(np.isnan(piece[:, 0]).argmax()):
+                    yield start, piece[:frames]
+                raise DecodingError(error.error_string) from error
+            if not frames:
+                return
+            self._position = start + frames
+            yield start, piece[:frames]
+            start += frames
+
+    def _seek(self, frame: int) -> None:
+        if frame == self._position:
+            return
+        if self._position is None or frame == 0:  # a failed decoder stays failed, and a rewound one differs
+            self._sound.close()
+            self._sound = self._open()
+        self._position = None
+        try:
+            if frame:
+                self._sound.seek(frame)
+        except soundfile.LibsndfileError as error:
+            raise DecodingError(error.error_string) from error
+        self._position = frame
+
+    def close(self) -> None:
+        self._sound.close()

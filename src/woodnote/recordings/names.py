@@ -1,0 +1,48 @@
+"""What a recording's file name says: its start, its recorder and its position."""
+
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from woodnote.recordings.positions import Position, signed_position
+from woodnote.recordings.stamps import Stamp, stamp
+
+SOURCE = "name"
+
+_DATE_AND_TIME = re.compile(
+    r"""(?<!\d) (\d{4}) [-_.]? (\d\d) [-_.]? (\d\d|\ \d)   # BAR-LT 3.08 writes a space for the day's zero
+        (?:_T|[-_T$\ ])? (\d\d) [-_.:h]? (\d\d) [-_.:m]? (\d\d) (?!\d)
+        (?: \.(\d{1,9}) | _(\d{3})(?![\dA-Za-z]) )?
+        (?: [_\ ]?[(\[]? (Z(?![A-Za-z]) | [+-]\d\d:?(?:00|30|45)(?![\d.]) | UTC(?:[+-][\d:]{1,5})?) )?""",
+    re.VERBOSE | re.ASCII,
+)
+_HANDHELD = re.compile(r"(?<![\dA-Za-z])(\d\d)(\d\d)(\d\d)[-_](\d\d)(\d\d)(\d\d)(?!\d)", re.ASCII)
+_HEXADECIMAL = re.compile(r"[0-9A-F]{8}")
+# From the first AudioMoths to well after firmware 1.2 ended such names. Dates and counters fall outside.
+_HEXADECIMAL_YEARS = range(2016, 2026)
+_COPY_OR_CHANNELS = re.compile(r"^Copy of |(?:_+(?:0\+1|0|1)|(?:^|_)S)$")
+
+
+class NameFacts(NamedTuple):
+    start: Stamp | None = None
+    recorder: str | None = None
+    position: Position | None = None
+
+
+def read_name(name: str) -> NameFacts:
+    stem = name.rpartition(".")[0] or name
+    for found in _DATE_AND_TIME.finditer(stem):
+        if start := stamp(SOURCE, found.groups()[:6], found[7] or found[8], found[9]):
+            prefix = _COPY_OR_CHANNELS.sub("", stem[: found.start()].strip("_- ")).strip("_- ")
+            return NameFacts(start, prefix or None, signed_position(stem[found.end() :]))
+    if handheld := _HANDHELD.search(stem):
+        return NameFacts(stamp(SOURCE, ("20" + handheld[1], *handheld.groups()[1:]), None, None))
+    return NameFacts(_hexadecimal_start(stem))
+
+
+def _hexadecimal_start(stem: str) -> Stamp | None:
+    if not _HEXADECIMAL.fullmatch(stem):
+        return None
+    clock = datetime(1970, 1, 1) + timedelta(seconds=int(stem, 16))
+    # Digits alone may be a counter; an AudioMoth that named such a file has the time in its header too.
+    return Stamp(clock, 0, SOURCE) if clock.year in _HEXADECIMAL_YEARS and not stem.isdecimal() else None

@@ -1,0 +1,51 @@
+"""A start time as one source states it."""
+
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from woodnote.tables.values import parse_offset
+
+_WRITTEN = re.compile(
+    r"(\d{4})\D?(\d\d)\D?(\d\d)[T _](\d\d)\D?(\d\d)\D?(\d\d)(?:\.(\d+))? ?(Z|[+-]\d{1,2}(?::?\d\d)?)?",
+    re.ASCII,
+)
+
+
+class Stamp(NamedTuple):
+    clock: datetime  # naive, as the recorder's clock showed it
+    offset_s: int | None
+    source: str
+
+    def ahead_of_s(self, other: "Stamp") -> float:
+        """How much later this is: as instants where both have an offset, otherwise as written."""
+        ahead_s = (self.clock - other.clock).total_seconds()
+        if self.offset_s is None or other.offset_s is None:
+            return ahead_s
+        return ahead_s - self.offset_s + other.offset_s
+
+
+def stamp(source: str, fields: tuple[str, ...], fraction: str | None, offset: str | None) -> Stamp | None:
+    """From the digits of year to second, or None if there is no such time. A bad offset loses only itself."""
+    year, month, day, hour, minute, second = map(int, fields)
+    try:
+        clock = datetime(year, month, day, hour, minute, second)
+    except ValueError:
+        return None
+    if not 1900 <= year <= 2200:
+        return None
+    clock += timedelta(microseconds=int((fraction or "")[:6].ljust(6, "0")))
+    return Stamp(clock, offset_or_none(offset or ""), source)
+
+
+def offset_or_none(text: str) -> int | None:
+    try:
+        return parse_offset(text) if text else None
+    except ValueError:
+        return None
+
+
+def written_stamp(source: str, text: str) -> Stamp | None:
+    """From ISO 8601 or one of the recorders' departures from it, such as `2020-10-17 13:05:00+1:00`."""
+    found = _WRITTEN.match(text.strip())
+    return stamp(source, found.groups()[:6], found[7], found[8]) if found else None

@@ -1,0 +1,1 @@
+"""Tables that people type or export, and the CSV files that Woodnote writes."""

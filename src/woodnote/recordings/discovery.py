@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,11 +58,14 @@ def locate(input_folder: str | Path, file: str) -> Path:
         return path
 
 
-def find_recordings(inputs: Iterable[str | Path]) -> list[FoundFile]:
+def find_recordings(
+    inputs: Iterable[str | Path], *, suffixes: Collection[str] = AUDIO_SUFFIXES
+) -> list[FoundFile]:
     """Every recording in `inputs`, which are folders or files, once each and sorted.
 
     Where inputs overlap, a file belongs to the outermost. A folder that cannot be listed is returned as if
-    it were a recording, so that it is reported and not passed over.
+    it were a recording, so that it is reported and not passed over. Other `suffixes`, in lower case, find
+    other kinds of file by the same rules.
     """
     folders: set[Path] = set()
     files: set[Path] = set()
@@ -76,14 +79,14 @@ def find_recordings(inputs: Iterable[str | Path]) -> list[FoundFile]:
                 f"There is no folder or file {storable(str(given))}. Check the spelling, and that its drive "
                 "is connected."
             )
-    found = list(_walk(sorted(folders)))
+    found = list(_walk(sorted(folders), suffixes))
     if files:
         files -= {recording.path for recording in found}
         found += [_found(path.parent, path.name, path) for path in files]
     return sorted(found, key=lambda recording: (str(recording.root), recording.file))
 
 
-def _walk(roots: list[Path]) -> Iterator[FoundFile]:
+def _walk(roots: list[Path], suffixes: Collection[str]) -> Iterator[FoundFile]:
     visited: set[Path] = set()
     # Linked folders wait at the back, so that a file is known by its real place where it has one.
     waiting = deque((root, "", root) for root in roots)
@@ -108,7 +111,7 @@ def _walk(roots: list[Path]) -> Iterator[FoundFile]:
                     waiting.appendleft(inside)
                 elif target not in root.parents:
                     waiting.append(inside)
-            elif _is_recording(entry):
+            elif _is_wanted(entry, suffixes):
                 yield _found(root, below + entry.name, entry)
 
 
@@ -119,10 +122,10 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _is_recording(entry: os.DirEntry[str]) -> bool:
+def _is_wanted(entry: os.DirEntry[str], suffixes: Collection[str]) -> bool:
     name = entry.name.lower()
-    if name != "data":
-        return name[name.rfind(".") :] in AUDIO_SUFFIXES
+    if name != "data" or ".wav" not in suffixes:
+        return name[name.rfind(".") :] in suffixes
     # An interrupted BAR-LT leaves its recording under this name.
     try:
         if not entry.is_file():

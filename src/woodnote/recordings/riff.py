@@ -17,7 +17,7 @@ MAX_METADATA_BYTES = 1 << 20
 
 _KEPT = frozenset({b"fmt ", b"ds64", b"guan", b"wamd", b"bext", b"list", b"id3 "})
 _CHUNK_ID = re.compile(rb"[A-Za-z_][A-Za-z0-9_ ]{3}")
-_TAG_AFTER_AUDIO = re.compile(rb"guan....GUANO|LIST....INFO|wamd....\0\0\2\0\0\0", re.DOTALL)
+_TAG_AFTER_AUDIO = re.compile(rb"guan....GUANO|LIST....INFO|wamd....\x00\x00\x02\x00", re.DOTALL)
 _LENGTH_UNKNOWN = 0xFFFFFFFF
 _SLACK_BYTES = 256  # BAR-LT counts its header as audio, and some editors append a bare ID3 tag
 

@@ -3,14 +3,24 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # What spreadsheets, R and weather stations write for "no value".
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "---", "–", "—", "?"})
 
 _DASHES = str.maketrans("−–—", "---")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([+-]?)(\d{1,2})(?::?([0-5]\d)(?::00)?|[.,](\d{1,2}))?H?)?", re.ASCII)
 _MAX_OFFSET_S = 14 * 3600
+
+
+class CellError(ValueError):
+    """What is wrong with the cell at `index` of a column."""
+
+    def __init__(self, index: int, message: str) -> None:
+        super().__init__(message)
+        self.index = index
 
 
 def plain(text: str) -> str:
@@ -28,11 +38,9 @@ def parse_number(text: str, *, decimal_mark: str | None = None) -> float:
     A lone mark before three digits (`1,234`) is the decimal mark, unless `decimal_mark` is the other one.
     """
     digits = plain(text)
-    if grouped := _GROUPED.fullmatch(digits):
-        mark = grouped[1]
-        lone = mark in ".," and digits.count(".") + digits.count(",") == 1
-        if not lone or decimal_mark not in (None, mark):
-            digits = digits.replace(mark, "")
+    grouped = _GROUPED.fullmatch(digits)
+    if grouped and (not _DOUBTFUL.fullmatch(digits) or decimal_mark not in (None, grouped[1])):
+        digits = digits.replace(grouped[1], "")
     try:
         number = float(digits.replace(",", "."))
     except ValueError:
@@ -40,6 +48,25 @@ def parse_number(text: str, *, decimal_mark: str | None = None) -> float:
     if not math.isfinite(number) or "_" in digits:
         raise ValueError(f"{quoted(text)} is not a number")
     return number
+
+
+def parse_numbers(cells: Sequence[str], *, commas_may_group: bool = False) -> list[float | None]:
+    """A column of numbers, with None where missing. Its other cells decide what `1,234` means."""
+    marks = set()
+    for cell in cells:
+        if not _DOUBTFUL.fullmatch(cell) and (place := max(cell.rfind("."), cell.rfind(","))) >= 0:
+            marks.add(cell[place] if cell.count(cell[place]) == 1 else ",."[cell[place] == ","])
+    mark = marks.pop() if len(marks) == 1 else None
+    numbers = []
+    for index, cell in enumerate(cells):
+        if mark is None and commas_may_group and "," in cell and _DOUBTFUL.fullmatch(cell):
+            readings = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
+            raise CellError(index, f"{quoted(cell)} could mean {readings}; write it in one of those ways")
+        try:
+            numbers.append(None if is_missing(cell) else parse_number(cell, decimal_mark=mark))
+        except ValueError as error:
+            raise CellError(index, str(error)) from error
+    return numbers
 
 
 def parse_offset(text: str) -> int:

@@ -1,0 +1,118 @@
+"""Dates and times as people type them and as spreadsheets and weather stations export them."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, timezone
+
+from woodnote.tables.values import CellError, is_missing, parse_offset, plain, quoted
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = re.compile(
+    r"""(?:^|[ t_,]+|(?<=日)) (?:at\ )? (?P<hour>\d{1,2})
+        (?: [:h] (?P<minute>\d\d) (?: : (?P<second>\d\d (?:[.,]\d+)?) )? | (?=\ ?[ap]\.?m) )
+        \ ? (?: (?P<half>[ap]) \.?\ ?m\.? )? \ ? \(? (?P<offset> (?:z|utc|gmt|[+-]) [\d:+-]* )? \)? $""",
+    re.VERBOSE | re.ASCII,
+)
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t_ ]?(\d\d)(\d\d)?(\d\d)?)?", re.ASCII)
+_FILLER = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b")
+_SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?", re.ASCII)
+_UNIX_SECONDS = re.compile(r"1[0-8]\d{8}", re.ASCII)
+_YEARS = range(1900, 2201)
+
+
+def parse_times(cells: Sequence[str]) -> list[datetime | None]:
+    """A column of dates or times: naive, except where a cell states its offset, and None where missing.
+
+    Whether `01/02/2024` has its day or its month first is decided by the rest of the column. Where that
+    leaves it open, or a cell is no date, a CellError says so.
+    """
+    readings = []
+    for index, cell in enumerate(cells):
+        reading = None if is_missing(cell) else _readings(cell)
+        if reading == (None, None):
+            raise CellError(index, f"{quoted(cell)} is not a date such as 2024-05-31 or 2024-05-31 06:30")
+        readings.append(reading)
+    orders = [order for order in (0, 1) if all(reading[order] for reading in readings if reading)]
+    if len(orders) == 1:
+        return [reading[orders[0]] if reading else None for reading in readings]
+    for index, reading in enumerate(readings):
+        if reading and reading[0] != reading[1]:
+            doubt = (
+                "could have its day or its month first"
+                if orders
+                else "is in a column that mixes day-first and month-first dates"
+            )
+            raise CellError(index, f"{quoted(cells[index])} {doubt}; write the dates like 2024-05-31")
+    return [reading[0] if reading else None for reading in readings]
+
+
+def has_time_of_day(cell: str) -> bool:
+    """Whether a cell that `parse_times` reads gives more than a day."""
+    text = plain(cell).lower()
+    return bool(_TIME.search(text) or re.fullmatch(r"\d{8}[t_ ]?\d+z?|\d{5}[.,]\d+", text))
+
+
+def _readings(cell: str) -> tuple[datetime | None, datetime | None]:
+    """The cell read day first and month first. They are equal where its form leaves no doubt."""
+    text = " ".join(plain(cell[:80]).lower().split())
+    try:
+        if whole := _without_doubt(text):
+            return (whole, whole) if whole.year in _YEARS else (None, None)
+        time = _TIME.search(text)
+        day_first, month_first = _days(text[: time.start()] if time else text)
+        return _at(day_first, time), _at(month_first, time)
+    except ValueError:
+        return None, None
+
+
+def _without_doubt(text: str) -> datetime | None:
+    if _SPREADSHEET_DAYS.fullmatch(text):
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    if _UNIX_SECONDS.fullmatch(text):
+        return datetime.fromtimestamp(int(text), UTC)
+    if compact := _COMPACT.fullmatch(text):
+        year, month, day, hour, minute, second = (int(part or 0) for part in compact.groups())
+        return datetime(year, month, day, hour, minute, second)
+    try:
+        return datetime.fromisoformat(text.upper()) if text[10:11] in " t" or text[8:9] == "t" else None
+    except ValueError:
+        return None
+
+
+def _days(text: str) -> tuple[datetime | None, datetime | None]:
+    parts = re.findall(r"[0-9]+|[^\W\d_年月日]+", _FILLER.sub("", text))
+    numbers = [part for part in parts if part.isdecimal()]
+    if len(parts) != 3 or len(numbers) < 2:
+        return None, None
+    if len(numbers) == 2:
+        month = str(_MONTHS.index(next(part for part in parts if part not in numbers)[:3]) + 1)
+        year, day = numbers if len(numbers[0]) == 4 else reversed(numbers)
+        return (_day(year, month, day),) * 2
+    if len(numbers[0]) == 4:
+        return (_day(*numbers),) * 2
+    first, second, year = numbers
+    day_first = _day(year, second, first)
+    # No country that writes dates with full stops puts the month first.
+    return day_first, day_first if "." in text else _day(year, first, second)
+
+
+def _day(year: str, month: str, day: str) -> datetime | None:
+    full_year = int(year) + (0 if len(year) != 2 else 2000 if int(year) < 70 else 1900)
+    try:
+        return datetime(full_year, int(month), int(day)) if full_year in _YEARS else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _at(day: datetime | None, time: re.Match[str] | None) -> datetime | None:
+    if day is None or time is None:
+        return day
+    hour, minute, second = int(time["hour"]), int(time["minute"] or 0), time["second"] or "0"
+    seconds = float(second.replace(",", "."))
+    if time["half"] and hour <= 12:
+        hour = hour % 12 + (12 if time["half"] == "p" else 0)
+    since_midnight = timedelta(hours=hour, minutes=minute, seconds=seconds)
+    if minute > 59 or seconds >= 60 or since_midnight > timedelta(days=1):  # stations end a day at 24:00
+        return None
+    zone = timezone(timedelta(seconds=parse_offset(time["offset"]))) if time["offset"] else None
+    return (day + since_midnight).replace(tzinfo=zone)

@@ -1,0 +1,207 @@
+"""The one reader of tables that people type or export: sites, weather, thresholds and labels."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from woodnote.errors import WoodnoteError
+from woodnote.tables.dates import parse_times
+from woodnote.tables.sheets import MAX_CELLS, Row, Sheet, read_sheets, too_large
+from woodnote.tables.values import CellError, is_missing, parse_numbers, plain, quoted
+
+HEADER_WITHIN_ROWS = 100
+
+# For each key, the names that its column may have, best first. A pattern is searched in the name as typed.
+Expected = Mapping[str, Sequence[str | re.Pattern[str]]]
+Value = TypeVar("Value")
+
+_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells below a header. Every row is as long as `header`, and `lines` gives each one's line.
+
+    `columns` has the index of each expected column that was found, and `preamble` the rows above the header.
+    """
+
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    columns: dict[str, int]
+    preamble: list[list[str]]
+    separator: str | None
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.columns
+
+    def name(self, key: str) -> str:
+        """The column's name as typed."""
+        return self.header[self.columns[key]] if key in self else key
+
+    def texts(self, key: str) -> list[str]:
+        """The cells of a column, which are empty if the table lacks it."""
+        index = self.columns.get(key)
+        return ["" if index is None else row[index] for row in self.rows]
+
+    def numbers(self, key: str) -> list[float | None]:
+        return self.parsed(key, lambda cells: parse_numbers(cells, commas_may_group=self.separator == ","))
+
+    def times(self, key: str) -> list[datetime | None]:
+        """Naive times, except where a cell states its offset."""
+        return self.parsed(key, parse_times)
+
+    def values(self, key: str, parse: Callable[[str], Value]) -> list[Value | None]:
+        """`parse` of each cell that is not missing. Its ValueError becomes a message that names the cell."""
+        values = []
+        for index, text in enumerate(self.texts(key)):
+            try:
+                values.append(None if is_missing(text) else parse(text))
+            except ValueError as error:
+                raise self._cell_error(index, key, error) from error
+        return values
+
+    def parsed(self, key: str, parse: Callable[[list[str]], Value]) -> Value:
+        """`parse` of a whole column. Its CellError becomes a message that names the cell."""
+        try:
+            return parse(self.texts(key))
+        except CellError as error:
+            raise self._cell_error(error.index, key, error) from error
+
+    def others(self) -> dict[str, list[str]]:
+        """The named columns that were not expected. A name that repeats gets a number."""
+        others: dict[str, list[str]] = {}
+        for index, name in enumerate(self.header):
+            if name and index not in self.columns.values():
+                others[f"{name} {index + 1}" if name in others else name] = [row[index] for row in self.rows]
+        return others
+
+    def error(self, row_index: int, message: str) -> WoodnoteError:
+        return WoodnoteError(f"{self.path}, line {self.lines[row_index]}: {message}")
+
+    def _cell_error(self, row_index: int, key: str, error: ValueError) -> WoodnoteError:
+        return self.error(row_index, f"in the column {quoted(self.name(key))}, {error}. Correct that cell.")
+
+
+def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()) -> Table:
+    """Read CSV, TSV or .xlsx. The header is the row near the top that names the most `expected` columns.
+
+    Names are compared without case, spaces, punctuation or a unit in brackets; a key is a name too.
+    """
+    tops = [(sheet, _top(sheet)) for sheet in read_sheets(path)]
+    choices = [
+        (sheet, top, index, _match(row.cells, expected))
+        for sheet, (top, _) in tops
+        for index, row in enumerate(top)
+    ]
+    if not choices:
+        raise next((error for _, (_, error) in tops if error), _empty(path, expected, required))
+    sheet, top, index, columns = max(
+        choices,
+        key=lambda choice: (
+            sum(key in choice[3] for key in required),
+            len(choice[3]),
+            len(choice[1][choice[2]].cells),
+        ),
+    )
+    if error := next(error for other, (_, error) in tops if other is sheet):
+        raise error
+    header = top[index].cells
+    if lacking := [key for key in required if key not in columns] or ([] if columns else list(expected)[:1]):
+        raise WoodnoteError(
+            f"{path} has no column named {quoted(lacking[0])}: line {top[index].line} has "
+            f"{', '.join(map(quoted, header[:12]))}. Name the columns in a row above the values."
+        )
+    body = list(_body(path, header, chain(top[index + 1 :], sheet.rows), sheet.separator))
+    rows, lines = [row.cells for row in body], [row.line for row in body]
+    table = Table(path, header, rows, lines, columns, [row.cells for row in top[:index]], sheet.separator)
+    _refuse_twins(table)
+    return table
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a table without a header, split at the first separator that every row has."""
+    sheets = read_sheets(path)
+    tops = [_top(sheet) for sheet in sheets]
+    split = [bool(top) and all(len(row.cells) > 1 for row in top) for top, _ in tops]
+    if not sheets:
+        return []
+    chosen = split.index(True) if any(split) else 0
+    top, error = tops[chosen]
+    if error:
+        raise error
+    return [*top, *sheets[chosen].rows]
+
+
+def header_key(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, plain(name).casefold()))
+
+
+def _top(sheet: Sheet) -> tuple[list[Row], WoodnoteError | None]:
+    """The first rows, and the error that ended them, which matters only if the separator is the right one."""
+    rows: list[Row] = []
+    try:
+        for row in sheet.rows:
+            rows.append(row)
+            if len(rows) == HEADER_WITHIN_ROWS:
+                break
+    except WoodnoteError as error:
+        return rows, error
+    return rows, None
+
+
+def _match(cells: list[str], expected: Expected) -> dict[str, int]:
+    names = [cell[:200] for cell in cells]
+    by_key: dict[str, int] = {}
+    for spelling in (names, [_UNIT.sub("", name) for name in names]):
+        for index, name in enumerate(spelling):
+            by_key.setdefault(header_key(name), index)
+    by_key.pop("", None)
+    columns: dict[str, int] = {}
+    for key, aliases in expected.items():
+        for alias in (key, *aliases):
+            if isinstance(alias, str):
+                found = [by_key.get(header_key(alias))]
+            else:
+                found = [index for index, name in enumerate(names) if alias.search(name)]
+            if free := [index for index in found if index is not None and index not in columns.values()]:
+                columns[key] = free[0]
+                break
+    return columns
+
+
+def _body(path: Path, header: list[str], rows: Iterator[Row], separator: str | None) -> Iterator[Row]:
+    width = len(header)
+    for count, (line, cells) in enumerate(rows):
+        if count * width > MAX_CELLS:
+            raise too_large(path, f"{MAX_CELLS:,} cells")
+        if cells == header or (cells[0].startswith("# ") and len(cells) < width):
+            continue
+        if len(cells) > width and separator == ",":
+            raise WoodnoteError(
+                f"{path}, line {line}: the row has {len(cells)} cells and the header {width}. Put quotes "
+                "around any cell that holds a comma, or give the last column a name."
+            )
+        yield Row(line, (cells + [""] * width)[:width])
+
+
+def _refuse_twins(table: Table) -> None:
+    for index in table.columns.values():
+        for other, name in enumerate(table.header):
+            twin = other != index and name == table.header[index]
+            if twin and any(row[other] not in ("", row[index]) for row in table.rows):
+                raise WoodnoteError(
+                    f"{table.path} has two different columns named {quoted(name)}. Rename or remove one."
+                )
+
+
+def _empty(path: Path, expected: Expected, required: Collection[str]) -> WoodnoteError:
+    return WoodnoteError(
+        f"{path} is empty. Give it a header with {', '.join(required or expected)}, and rows."
+    )

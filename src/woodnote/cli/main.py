@@ -7,7 +7,10 @@ from typing import Annotated
 import typer
 
 import woodnote
+from woodnote.cli.analyze import analyze
 from woodnote.cli.console import say, warn
+from woodnote.cli.export import export
+from woodnote.cli.watch import watch
 from woodnote.errors import WoodnoteError
 
 app = typer.Typer(
@@ -20,6 +23,9 @@ app = typer.Typer(
 )
 
 # Help lists the commands in this order: analyze, watch, demo, report, review, export, then those for models.
+app.command()(analyze)
+app.command()(watch)
+app.command()(export)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,195 @@
+"""Comparing the files found with the rows stored: what is done, what has moved, and what is left to do."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from woodnote.analysis.guard import failed_to_read
+from woodnote.recordings.discovery import FoundFile, locate
+from woodnote.recordings.identity import recording_id
+from woodnote.recordings.metadata import read_metadata
+from woodnote.results.schema import FileRow, file_id
+
+
+@dataclass
+class Plan:
+    """`moves` maps old file_ids to new rows; `jobs` maps each file to the other file_ids that it replaces."""
+
+    found: list[FoundFile]
+    dropped: list[str] = field(default_factory=list)
+    moves: dict[str, FileRow] = field(default_factory=dict)
+    jobs: dict[FoundFile, list[str]] = field(default_factory=dict)
+    moved: int = 0
+
+
+def id_of(found: FoundFile) -> str:
+    return file_id(found.input_folder, found.file)
+
+
+def is_unchanged(row: FileRow, found: FoundFile) -> bool:
+    return (row.size_bytes, row.modified_ns) == (found.size_bytes, found.modified_ns)
+
+
+def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan:
+    """Reads no audio. A stored file that is missing keeps its rows: its drive may just be unplugged."""
+    own = _own_rows(found, stored)
+    plan = Plan(list(own))
+    claimed = {row.file_id for row in own.values() if row}
+    unclaimed = [row for row in stored.values() if row.file_id not in claimed]
+    # A folder that could not be listed has a row of its own, until it can be.
+    plan.dropped = [row.file_id for row in unclaimed if row.size_bytes == 0 and _can_list(_path(row))]
+
+    for file, row in _from_other_recorders(own).items():
+        plan.moves[row.file_id] = aside = _set_aside(row)
+        own[file] = None
+        if aside.file_id in stored:
+            plan.dropped.append(aside.file_id)
+
+    unknown = []
+    for file, row in own.items():
+        if row and row.file_id != id_of(file):
+            plan.moves[row.file_id] = _at(row, file)
+        if row is None or not is_unchanged(row, file):
+            unknown.append(file)
+        elif failed_to_read(row):
+            plan.jobs[file] = []
+
+    dropped = set(plan.dropped)
+    missing = _Missing([row for row in unclaimed if row.file_id not in dropped], unknown)
+    for file in unknown:
+        moved = missing.take_same_recording(file)
+        if moved:
+            if overwritten := own[file]:
+                plan.moves.pop(overwritten.file_id, None)
+                plan.dropped.append(overwritten.file_id)
+            plan.moves[moved.file_id] = replace(_at(moved, file), modified_ns=file.modified_ns)
+            plan.moved += 1
+        if not moved or failed_to_read(moved):
+            plan.jobs[file] = []
+    for file in unknown:
+        if file in plan.jobs and (earlier := missing.take_earlier_form(file)):
+            plan.jobs[file].append(earlier.file_id)
+    return plan
+
+
+def _own_rows(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> dict[FoundFile, FileRow | None]:
+    """Pair files and rows by path. A file reached through nested input folders belongs to the outermost."""
+    own = {file: stored.get(id_of(file)) for file in found}
+    if all(own.values()):
+        return own
+    by_path = {_path(row): row for row in stored.values()}
+    paired = {}
+    for file, row in own.items():
+        row = row or by_path.get(file.path)
+        if row and len(row.file) > len(file.file):
+            file = replace(file, root=locate(row.input_folder, ""), file=row.file)
+        paired[file] = row
+    return paired
+
+
+def _from_other_recorders(own: Mapping[FoundFile, FileRow | None]) -> dict[FoundFile, FileRow]:
+    """Files of another card in the same reader.
+
+    Recorders on one schedule write equal names, sizes and even file times, so one header in each folder is
+    read although nothing seems to have changed.
+    """
+
+    def differs(file: FoundFile, row: FileRow) -> bool:
+        return read_metadata(file).recorder not in (None, row.recorder)
+
+    named = {file: row for file, row in own.items() if row and row.recorder and row.status != "skipped"}
+    samples = {_folder(file): (file, row) for file, row in named.items()}
+    swapped = {folder for folder, sample in samples.items() if differs(*sample)}
+    return {
+        file: row
+        for file, row in named.items()
+        if (_folder(file) in swapped or not is_unchanged(row, file)) and differs(file, row)
+    }
+
+
+def _set_aside(row: FileRow) -> FileRow:
+    """File the row under a folder that does not exist, where it waits like any missing recording."""
+    folder = Path(row.input_folder)
+    aside = str(folder.parent / f"earlier card of {quote(row.recorder or '', safe=' ')}" / folder.name)
+    return replace(row, input_folder=aside, file_id=file_id(aside, row.file))
+
+
+class _Missing:
+    """Stored rows whose files are gone from their places. Each is given out once."""
+
+    def __init__(self, rows: Collection[FileRow], unknown: Collection[FoundFile]) -> None:
+        self._is_folder = cache(os.path.isdir)
+        self._rows = {row.file_id: row for row in rows} if unknown else {}
+        self._moved_from: dict[str, set[str]] = defaultdict(set)
+        self._sizes = {row.size_bytes for row in self._rows.values()}
+        # AudioMoths write thousands of files of one size, so candidates are looked up by more than that.
+        self._by: dict[tuple[object, ...], list[FileRow]] = defaultdict(list)
+        for row in self._rows.values():
+            if row.status == "skipped":
+                self._by["name", row.size_bytes, _name(row.file)].append(row)
+            else:
+                self._by["clock", row.size_bytes, row.start_clock, row.recorder, _name(row.file)].append(row)
+                self._by["clock", row.size_bytes, row.start_clock, row.recorder, None].append(row)
+                self._by["modified", row.size_bytes, row.modified_ns].append(row)
+
+    def take_same_recording(self, file: FoundFile) -> FileRow | None:
+        if file.size_bytes not in self._sizes:
+            return None
+        metadata = read_metadata(file)
+        key = ("clock", file.size_bytes, metadata.start_clock, metadata.recorder)
+        row = self._take_equal(file, (*key, _name(file.file))) or self._take_equal(file, (*key, None))
+        if row:
+            self._moved_from[file.input_folder].add(row.input_folder)
+        return row
+
+    def take_earlier_form(self, file: FoundFile) -> FileRow | None:
+        """The row of a file that moved and must still be analysed: it changed, failed or was renamed."""
+        ids = (file_id(folder, file.file) for folder in sorted(self._moved_from[file.input_folder]))
+        candidates = [self._rows[old_id] for old_id in ids if old_id in self._rows]
+        candidates += self._by.get(("name", file.size_bytes, _name(file.file)), [])
+        return self._take(candidates) or self._take_equal(
+            file, ("modified", file.size_bytes, file.modified_ns)
+        )
+
+    def _take_equal(self, file: FoundFile, key: tuple[object, ...]) -> FileRow | None:
+        identify = cache(lambda start_clock: recording_id(file.path, start_clock))
+        # Among true copies, prefer the row from the same place below its input folder.
+        rows = sorted(self._by.get(key, []), key=lambda row: row.file != file.file)
+        return self._take(row for row in rows if identify(row.start_clock) == row.recording_id)
+
+    def _take(self, rows: Iterable[FileRow]) -> FileRow | None:
+        for row in rows:
+            if row.file_id in self._rows and self._is_gone(row):
+                return self._rows.pop(row.file_id)
+        return None
+
+    def _is_gone(self, row: FileRow) -> bool:
+        # The folder is asked about once, as each question to a dropped network drive can take seconds.
+        return not (self._is_folder(locate(row.input_folder, "")) and os.path.exists(_path(row)))  # noqa: PTH110
+
+
+def _can_list(path: Path) -> bool:
+    with suppress(OSError), os.scandir(path):
+        return True
+    return False
+
+
+def _at(row: FileRow, file: FoundFile) -> FileRow:
+    return replace(row, file_id=id_of(file), input_folder=file.input_folder, file=file.file)
+
+
+def _path(row: FileRow) -> Path:
+    return locate(row.input_folder, row.file)
+
+
+def _folder(file: FoundFile) -> tuple[Path, str]:
+    return file.root, file.file.rpartition("/")[0]
+
+
+def _name(file: str) -> str:
+    return file.rpartition("/")[2]

@@ -1,0 +1,36 @@
+"""The loop of a worker process. It loads neither polars nor the command line, so it starts quickly."""
+
+import os
+import pickle
+import signal
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+
+READY = "ready"
+
+
+def serve(inbox: Connection, outbox: Connection) -> None:
+    """Receive the work and then files; send READY, and for each file seconds done and then its rows."""
+    # Ctrl-C reaches every process of a terminal. The parent decides what stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    messages: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox, messages), daemon=True).start()
+
+    def send(message: object) -> None:
+        with suppress(OSError):  # the parent has died, which _listen is about to notice
+            outbox.send(message)
+
+    work = pickle.loads(messages.get())
+    send(READY)
+    while True:
+        send(work(pickle.loads(messages.get()), on_progress=send))
+
+
+def _listen(inbox: Connection, messages: SimpleQueue[bytes]) -> None:
+    """However the parent ends, its end of the pipe closes, and this worker ends even in mid-file."""
+    with suppress(EOFError, OSError):
+        while True:
+            messages.put(inbox.recv_bytes())
+    os._exit(0)

@@ -1,0 +1,86 @@
+"""Replacing several parts as one step, and keeping a second writer out.
+
+New parts are written in full to a hidden folder, under names that no Parquet reader picks up, so a
+full disk changes nothing. A marker then commits them and they are renamed into place. Whoever next
+holds the lock completes a commit that has its marker, and discards one that has none.
+"""
+
+import io
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from woodnote.errors import WoodnoteError
+from woodnote.results.layout import part_path
+from woodnote.results.schema import TABLES
+from woodnote.storage import replace, replacing, writing
+
+LOCK = ".lock"
+_STAGING = ".staging"
+_MARKER = "committed"
+
+Frames = dict[str, pl.DataFrame]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock, which the system releases if this process dies."""
+    lock = FileLock(folder / LOCK, blocking=False)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise WoodnoteError(
+                f"Another Woodnote run is writing to {folder}. Wait for it to end, or stop it, "
+                "and run this command again."
+            ) from None
+    try:
+        _settle(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def commit(folder: Path, parts: Iterable[tuple[int, Frames]]) -> None:
+    """Put these frames in place of the parts' tables. The caller holds the lock."""
+    staging = folder / _STAGING
+    _settle(folder)
+    try:
+        for part, frames in parts:
+            for table, frame in frames.items():
+                # Encoded in memory, so that a full disk raises a plain OSError.
+                encoded = io.BytesIO()
+                frame.write_parquet(encoded, compression="zstd", compression_level=1)
+                with replacing(staging / f"{part}.{table}") as partial:
+                    partial.write_bytes(encoded.getbuffer())
+        with replacing(staging / _MARKER) as partial:
+            partial.touch()
+    finally:
+        _settle(folder)
+
+
+def complete_interrupted(folder: Path) -> None:
+    """For readers: complete the commit of a run that was killed. A live run completes its own."""
+    if (folder / _STAGING / _MARKER).exists():
+        with suppress(WoodnoteError), locked(folder):
+            pass
+
+
+def _settle(folder: Path) -> None:
+    staging = folder / _STAGING
+    if (staging / _MARKER).exists():
+        staged = [(int(path.stem), table) for table in TABLES for path in staging.glob(f"[0-9]*.{table}")]
+        # Rows leave old parts before they enter the newest, and a file is listed only once its rows are in.
+        for part, table in sorted(staged, key=lambda entry: (entry[0], entry[1] == "files")):
+            target = part_path(folder, table, part)
+            with writing(target):
+                target.parent.mkdir(exist_ok=True)
+                replace(staging / f"{part}.{table}", target)
+    if staging.exists():
+        with writing(staging):
+            shutil.rmtree(staging)

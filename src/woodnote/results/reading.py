@@ -1,0 +1,171 @@
+"""Reading a results folder, with thresholds, sites and zones applied."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from woodnote.errors import WoodnoteError
+from woodnote.indices.presets import BAND_COLUMNS
+from woodnote.recordings.discovery import locate
+from woodnote.results.commit import complete_interrupted
+from woodnote.results.defaults import recall
+from woodnote.results.heard import SHARES, WHERE_AND_WHEN, decisions, scene, with_shares
+from woodnote.results.layout import read_files, read_settings, scan_parts
+from woodnote.results.settings import Settings
+from woodnote.results.thresholds import choose_thresholds
+from woodnote.sites.placement import place
+
+_COUNTED_SPAN = ("counted_from_s", "counted_to_s")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The tables of a results folder, as polars frames. docs/results.md defines their columns.
+
+    `windows` and `indices` are read whole on first use, in order of file and time. The `scan_` methods
+    are lazy, for results larger than memory; given `file_ids`, they read only those files' parts.
+    """
+
+    path: Path
+    settings: Settings
+    thresholds: dict[str, float]
+    files: pl.DataFrame
+    sites: pl.DataFrame
+    _parts: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r}: {self.files.height} files, {self.sites.height} sites)"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.settings.labels
+
+    @cached_property
+    def windows(self) -> pl.DataFrame:
+        return self.in_order(self.scan_windows()).collect()
+
+    @cached_property
+    def indices(self) -> pl.DataFrame:
+        return self.in_order(self.scan_indices()).collect()
+
+    def scan_windows(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        return self._scan("windows", file_ids).select(
+            *WHERE_AND_WHEN,
+            scene(self.thresholds).alias("scene"),
+            "novelty",
+            "flag",
+            *(f"{label}_score" for label in self.labels),
+            **decisions(self.thresholds),
+        )
+
+    def scan_indices(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        def of_parts(parts: list[int]) -> pl.LazyFrame:
+            indices = scan_parts(self.path, "indices", parts, self.settings).drop(BAND_COLUMNS)
+            return with_shares(
+                indices, scan_parts(self.path, "windows", parts, self.settings), self.thresholds
+            )
+
+        # Part by part, so that only one part's windows are in memory at a time.
+        frames = [of_parts([part]) for part in self._parts_of(file_ids)] or [of_parts([])]
+        return self._placed(pl.concat(frames, parallel=False), file_ids).select(
+            *WHERE_AND_WHEN,
+            "recorded_s",
+            *self.settings.index_columns,
+            *(f"{kind}_share" for kind in SHARES),
+            "problem",
+        )
+
+    def scan_embeddings(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        return self._scan("windows", file_ids).select("file_id", "start_s", "embedding")
+
+    def scan_bands(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        """Each interval's per-band values, for false-colour pictures."""
+        return self._scan("indices", file_ids).select(*WHERE_AND_WHEN, "recorded_s", *BAND_COLUMNS)
+
+    def in_order(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Sort windows or intervals as `files` is sorted, and then by time."""
+        ranks = self.files.lazy().select("file_id").with_row_index("_rank")
+        return rows.join(ranks, on="file_id").sort("_rank", "start_s").drop("_rank")
+
+    def audio_path(self, file_id: str) -> Path:
+        """Where the recording was when it was last seen. Its drive may be absent now."""
+        if file_id not in self._locations:
+            raise WoodnoteError(
+                f"{self.path} has no file with the id {file_id!r}. Take ids from its files table."
+            )
+        return locate(*self._locations[file_id])
+
+    @cached_property
+    def _locations(self) -> dict[str, tuple[str, str]]:
+        rows = self.files.select("file_id", "input_folder", "file").iter_rows()
+        return {file_id: (folder, file) for file_id, folder, file in rows}
+
+    def _scan(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
+        return self._placed(scan_parts(self.path, table, self._parts_of(file_ids), self.settings), file_ids)
+
+    def _parts_of(self, file_ids: Collection[str] | None) -> list[int]:
+        return _chosen(self._parts, file_ids)["part"].unique().sort().to_list()
+
+    def _placed(self, rows: pl.LazyFrame, file_ids: Collection[str] | None) -> pl.LazyFrame:
+        """The join also drops rows that a running analysis has added since these results were opened."""
+        files = _chosen(self.files, file_ids).select(
+            "file_id", "site", "local_start_time", "utc_offset_s", "counted", *_COUNTED_SPAN
+        )
+        middle_s = (pl.col("start_s") + pl.col("end_s")) / 2
+        elapsed = pl.duration(microseconds=(pl.col("start_s") * 1e6).round().cast(pl.Int64))
+        return rows.join(files.lazy(), on="file_id", maintain_order="left").with_columns(
+            time=pl.col("local_start_time") + elapsed,
+            counted=pl.col("counted") & middle_s.is_between(*_COUNTED_SPAN, closed="left").fill_null(True),
+        )
+
+
+def open_results(
+    folder: Path | str,
+    *,
+    sites: Path | str | None = None,
+    timezone: str | None = None,
+    clock_offset: str | None = None,
+    thresholds: Path | str | Mapping[str, float] | None = None,
+) -> Results:
+    """Open a results folder. No audio is read, and another run may be adding to it.
+
+    `sites`, `timezone` and `clock_offset` default to what `analyze` was given. `thresholds`, a table or
+    a mapping, overrides those saved in the folder, which override the model's.
+    """
+    folder = Path(folder).expanduser().resolve()
+    settings = read_settings(folder)
+    complete_interrupted(folder)
+    defaults = recall(folder)
+    stored = read_files(folder, settings).sort("input_folder", "file")
+    files, site_rows = place(
+        stored.drop("part"),
+        sites=defaults.sites if sites is None else Path(sites),
+        timezone=defaults.timezone if timezone is None else timezone,
+        clock_offset=defaults.clock_offset if clock_offset is None else clock_offset,
+    )
+    first = (
+        "file_id",
+        "file",
+        "site",
+        "start_time",
+        "time_source",
+        "duration_s",
+        "sample_rate",
+        "status",
+        "problem",
+    )
+    return Results(
+        path=folder,
+        settings=settings,
+        thresholds=choose_thresholds(folder, settings.thresholds, thresholds),
+        files=files.select(*first, pl.exclude(first)).sort("input_folder", "file"),
+        sites=site_rows,
+        _parts=stored.select("file_id", "part"),
+    )
+
+
+def _chosen(files: pl.DataFrame, file_ids: Collection[str] | None) -> pl.DataFrame:
+    return files if file_ids is None else files.filter(pl.col("file_id").is_in(list(file_ids)))

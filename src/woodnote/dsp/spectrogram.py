@@ -3,9 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
-from scipy.fft import rfft
 
 Floats = NDArray[np.float32]
 
@@ -15,11 +14,36 @@ HOP = 512
 WINDOW_S = 5
 WINDOW_SAMPLES = WINDOW_S * RATE_HZ
 
+# Frames are transformed this many samples at a time, so that every step finds its input in cache.
+_CACHE_SAMPLES = 49_152
+
 
 @cache
 def _taper(fft_size: int) -> Floats:
     hann = np.hanning(fft_size + 1)[:-1]
-    return (hann * np.sqrt(2 / (fft_size * np.sum(hann**2)))).astype(np.float32)
+    taper: Floats = (hann * np.sqrt(2 * fft_size / np.sum(hann**2))).astype(np.float32)
+    return taper
+
+
+def frames_of(samples: Floats, size: int, hop: int) -> Floats:
+    """A read-only view (..., frames, size) of every whole frame from the first sample on."""
+    count = max(0, 1 + (samples.shape[-1] - size) // hop)
+    *outer, step = samples.strides
+    return as_strided(
+        samples, (*samples.shape[:-1], count, size), (*outer, hop * step, step), writeable=False
+    )
+
+
+def amplitude_spectra(frames: Floats, taper: Floats) -> Floats:
+    """|DFT| / size of tapered frames, (frames, size) to (frames, size // 2 + 1)."""
+    count, size = frames.shape
+    amplitude = np.empty((count, size // 2 + 1), frames.dtype)
+    step = max(4, _CACHE_SAMPLES // size)
+    for at in range(0, count, step):
+        # With the default norm, NumPy transforms float32 in double precision, several times slower.
+        spectra = np.fft.rfft(frames[at : at + step] * taper, norm="forward")
+        np.abs(spectra, out=amplitude[at : at + step])
+    return amplitude
 
 
 def power_spectrogram(samples: Floats, *, fft_size: int = FFT_SIZE, hop: int = HOP) -> Floats:
@@ -28,9 +52,7 @@ def power_spectrogram(samples: Floats, *, fft_size: int = FFT_SIZE, hop: int = H
     The first frame starts at the first sample, and each row's mean (the DC offset) is removed.
     A frame's bins add up to its mean square, so a full-scale sine sums to 0.5.
     """
-    centred = samples - samples.mean(axis=-1, keepdims=True)
-    frames = sliding_window_view(centred, fft_size, axis=-1)[..., ::hop, :]
-    spectrum = rfft(frames * _taper(fft_size), overwrite_x=True)
-    power: Floats = np.square(spectrum.real)
-    power += np.square(spectrum.imag)
-    return power
+    if samples.ndim > 1:
+        return np.stack([power_spectrogram(row, fft_size=fft_size, hop=hop) for row in samples])
+    amplitude = amplitude_spectra(frames_of(samples - samples.mean(), fft_size, hop), _taper(fft_size))
+    return np.square(amplitude, out=amplitude)

@@ -56,7 +56,8 @@ class FileRow:
     recorded_s: float | None = None
     sample_rate: int | None = None
     channels: int | None = None
-    channel: str | None = None
+    channel: int | None = None
+    audio_checksum: int | None = None
     status: Status
     problem: str | None = None
     flags: str | None = None
@@ -88,8 +89,8 @@ def stored_schemas(settings: Settings) -> dict[str, "pl.Schema"]:
         | typed(pl.Int32, "clock_offset_s")
         | typed(pl.String, "time_source", "clock_problem", "recorder")
         | typed(pl.Float64, "latitude", "longitude", "duration_s", "recorded_s")
-        | typed(pl.Int64, "sample_rate", "channels")
-        | typed(pl.String, "channel", "status", "problem", "flags")
+        | typed(pl.Int64, "sample_rate", "channels", "channel", "audio_checksum")
+        | typed(pl.String, "status", "problem", "flags")
     )
     windows = (
         keys

@@ -1,0 +1,93 @@
+"""Telling a fault of the recorder from a quiet forest."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from woodnote.dsp.spectrogram import FFT_SIZE, RATE_HZ, Floats
+from woodnote.indices.comparable import TOP_HZ
+
+CLIPPING = "clipping"
+DROPOUT = "dropout"
+DIGITAL_SILENCE = "digital silence"
+DEAD_MICROPHONE = "dead microphone"
+NARROW_BAND = "narrow band"
+ULTRASONIC = "ultrasonic"
+TRIGGERED = "triggered"
+# Windows with these flags get no scores and stay out of the indices.
+UNUSABLE = (DIGITAL_SILENCE, DEAD_MICROPHONE)
+
+CLIPPED_SHARE = 0.001
+_FULL_SCALE = 0.99
+_DROPOUT_SHARE = 0.2
+# Below the rounding noise of 24-bit audio.
+_SILENT_POWER = 10 ** (-160 / 10)
+# Resampling smears the edge of a silence over this many frames.
+_EDGE_FRAMES = 2
+# Two steps of 16-bit audio. Level alone proves nothing: the noise must also be white.
+_DEAD_POWER = 10 ** (-84 / 10)
+_WHITE_RATIO = 10 ** (3 / 10)
+_WHITE_BAND_BINS = 16
+# Above this share of the Nyquist frequency, anti-alias filters bend any spectrum.
+_PASSBAND = 0.85
+_HIGHEST_AUDIO_RATE_HZ = 96_000
+
+_WINDOW_NOTES = {
+    DIGITAL_SILENCE: "{:g} s of digital silence is not analysed.",
+    DEAD_MICROPHONE: "{:g} s holds only faint digital noise and is not analysed: check the microphone.",
+    DROPOUT: "{:g} s is broken by digital silence, which distorts labels and indices.",
+    CLIPPING: "{:g} s holds clipping, which distorts labels and indices: lower the recorder's gain.",
+}
+
+
+def window_flag(samples: Floats, power: Floats, recorded_rate_hz: int) -> str | None:
+    """The worst fault of a window, given its 24 kHz samples and their shared spectrogram."""
+    # The first two bins hold what is left of a DC offset.
+    frame_power = power[:, 2:] @ np.ones(power.shape[1] - 2, np.float32)
+    sounding = np.count_nonzero(frame_power > _SILENT_POWER)
+    low, high = samples.min(), samples.max()
+    if low == high or sounding <= _EDGE_FRAMES < len(power) - sounding:
+        return DIGITAL_SILENCE
+    if frame_power.sum() < _DEAD_POWER * len(power) and _is_white(power, recorded_rate_hz):
+        return DEAD_MICROPHONE
+    if max(-low, high) >= _FULL_SCALE and np.mean(np.abs(samples) >= _FULL_SCALE) >= CLIPPED_SHARE:
+        return CLIPPING
+    return DROPOUT if sounding < (1 - _DROPOUT_SHARE) * len(power) else None
+
+
+def _is_white(power: Floats, recorded_rate_hz: int) -> bool:
+    top_bin = _PASSBAND * min(1, recorded_rate_hz / RATE_HZ) * FFT_SIZE / 2
+    bands = max(1, int(top_bin // _WHITE_BAND_BINS))
+    spectrum = power[:, 2 : 2 + bands * _WHITE_BAND_BINS].sum(axis=0).reshape(bands, -1).sum(axis=1)
+    return bool(spectrum.max() < _WHITE_RATIO * spectrum.min())
+
+
+def file_notes(
+    flagged_s: Mapping[str, float], *, rate_hz: int, clipped_share: float, triggered: bool
+) -> dict[str, str]:
+    """Each flag of a file, with a sentence that states the limit. `flagged_s` sums its windows' flags."""
+    notes = {
+        flag: note.format(round(flagged_s[flag], 1))
+        for flag, note in _WINDOW_NOTES.items()
+        if flag in flagged_s
+    }
+    if clipped_share >= CLIPPED_SHARE:
+        notes.setdefault(
+            CLIPPING, f"{clipped_share:.1%} of the samples are clipped: lower the recorder's gain."
+        )
+    if rate_hz < 2 * TOP_HZ:
+        notes[NARROW_BAND] = (
+            f"It holds nothing above {rate_hz / 2000:g} kHz, so higher birds and insects are missed, "
+            f"and indices that need {TOP_HZ / 1000:g} kHz have no value."
+        )
+    if rate_hz > _HIGHEST_AUDIO_RATE_HZ:
+        notes[ULTRASONIC] = (
+            f"It reaches {rate_hz / 2000:g} kHz, but labels come from sound below {RATE_HZ / 2000:g} kHz: "
+            "bats and other ultrasound are not heard."
+        )
+    if triggered:
+        notes[TRIGGERED] = (
+            "It was recorded on a trigger: the gaps count as unrecorded, stretches under 1 s get no labels, "
+            "and its indices do not compare with those of continuous audio."
+        )
+    return notes

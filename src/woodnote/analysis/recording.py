@@ -1,0 +1,122 @@
+"""The unit of work: one recording to its rows."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from woodnote.analysis.intervals import IntervalTable
+from woodnote.analysis.quality import file_notes
+from woodnote.analysis.schedule import Schedule
+from woodnote.analysis.scoring import WindowTable
+from woodnote.analysis.windows import MIN_WINDOW_S, read_windows
+from woodnote.dsp.spectrogram import RATE_HZ
+from woodnote.errors import RecordingError, WoodnoteError
+from woodnote.model.model import Model
+from woodnote.recordings.audio import AudioStream, open_audio, resampled
+from woodnote.recordings.discovery import FoundFile
+from woodnote.recordings.identity import recording_id
+from woodnote.recordings.metadata import read_metadata
+from woodnote.results.schema import FileRow, RecordingRows, file_id
+from woodnote.results.settings import Settings
+
+OnProgress = Callable[[float], None]
+
+
+def analyze_recording(
+    found: FoundFile, settings: Settings, model: Model, on_progress: OnProgress | None = None
+) -> RecordingRows:
+    """Stream a recording once into window scores and indices. One that cannot be read is a skipped row.
+
+    `on_progress` gets the seconds of audio done since its last call.
+    """
+    _keep_freed_memory()
+    row = describe_recording(found)
+    try:
+        with open_audio(found.path, channel=settings.channel) as stream:
+            row = replace(row, sample_rate=stream.sample_rate, channels=stream.channels)
+            return _analyze_stream(stream, row, settings, model, on_progress)
+    except RecordingError as error:
+        return RecordingRows(replace(row, problem=str(error)))
+    except WoodnoteError:
+        raise
+    except Exception as error:
+        # Whatever one file sets off in a decoder or in Woodnote, the season's other files are still wanted.
+        problem = f"Analysis failed unexpectedly ({type(error).__name__}: {error}). Please report this fault."
+        return RecordingRows(replace(row, problem=problem))
+
+
+def describe_recording(found: FoundFile) -> FileRow:
+    """The row of a file whose audio has not been analysed: skipped, with no problem named yet."""
+    metadata = read_metadata(found)
+    return FileRow(
+        file_id=file_id(found.input_folder, found.file),
+        file=found.file,
+        input_folder=found.input_folder,
+        recording_id=recording_id(found.path, metadata.start_clock),
+        size_bytes=found.size_bytes,
+        modified_ns=found.modified_ns,
+        start_clock=metadata.start_clock,
+        clock_offset_s=metadata.utc_offset_s,
+        time_source=metadata.time_source,
+        clock_problem=metadata.clock_problem,
+        recorder=metadata.recorder,
+        latitude=metadata.latitude,
+        longitude=metadata.longitude,
+        status="skipped",
+    )
+
+
+def _analyze_stream(
+    stream: AudioStream, row: FileRow, settings: Settings, model: Model, on_progress: OnProgress | None
+) -> RecordingRows:
+    rate_hz = stream.sample_rate
+    windows = WindowTable(model)
+    intervals = IntervalTable(settings, Schedule(settings, row.start_clock), rate_hz)
+    flagged_s: dict[str, float] = defaultdict(float)
+    done = 0
+    for window in read_windows(resampled(intervals.listen(stream.blocks()), rate_hz, RATE_HZ), rate_hz):
+        windows.add(window)
+        intervals.add(window)
+        if window.flag and not window.is_fragment:
+            flagged_s[window.flag] += len(window.samples) / RATE_HZ
+        if on_progress:
+            on_progress((window.end - done) / RATE_HZ)
+        done = window.end
+
+    row = replace(
+        row,
+        duration_s=stream.duration_s,
+        recorded_s=stream.recorded_s,
+        channel=stream.channel,
+        audio_checksum=stream.checksum,
+    )
+    if max(stream.duration_s, done / RATE_HZ) < MIN_WINDOW_S:
+        short = f"It holds only {stream.duration_s:.3g} s of audio, and {MIN_WINDOW_S} s is needed."
+        return RecordingRows(replace(row, problem=_sentences(stream.problem, short)))
+    notes = file_notes(
+        flagged_s, rate_hz=rate_hz, clipped_share=stream.clipped_share, triggered=stream.triggered
+    )
+    row = replace(
+        row,
+        status="partial" if stream.problem else "ok",
+        problem=_sentences(stream.problem, *notes.values()),
+        flags=";".join(notes) or None,
+    )
+    return RecordingRows(row, windows.finish(stream.duration_s), intervals.finish(stream.duration_s))
+
+
+def _sentences(*sentences: str | None) -> str | None:
+    return " ".join(filter(None, sentences)) or None
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each window's arrays back to the system, only to fault them in again.
+
+    It keeps up to twice the largest block that was ever freed (see M_MMAP_THRESHOLD in mallopt(3)).
+    The block is never touched, so this costs nothing on any system.
+    """
+    np.empty(30 * 2**20, np.uint8)

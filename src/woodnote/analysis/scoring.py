@@ -1,0 +1,57 @@
+"""The windows table of one recording."""
+
+import numpy as np
+
+from woodnote.analysis.windows import Window
+from woodnote.dsp.spectrogram import RATE_HZ, Floats
+from woodnote.model.model import Model
+from woodnote.results.schema import EMBEDDING_SIZE, Columns
+
+# The network runs on this many windows in a row, so that its weights are not pushed out of cache.
+_BATCH = 16
+
+
+class WindowTable:
+    """Scores windows as they come. One that is not usable keeps its row, without scores."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._rows: list[tuple[int, int, str | None, bool]] = []
+        self._mels: list[Floats] = []
+        self._values: list[Floats] = []
+        self._embeddings: list[np.typing.NDArray[np.int8]] = []
+
+    def add(self, window: Window) -> None:
+        if window.is_fragment:
+            return
+        self._rows.append((window.start, window.end, window.flag, window.usable))
+        if window.usable:
+            self._mels.append(self._model.front_end.window(window.samples, window.power))
+        if len(self._mels) == _BATCH:
+            self._predict()
+
+    def finish(self, duration_s: float) -> Columns:
+        if not self._rows:
+            return {}
+        if self._mels:
+            self._predict()
+        starts, ends, flags, usable = zip(*self._rows, strict=True)
+        names = [*(f"{label}_score" for label in self._model.labels), "novelty"]
+        values = np.full((len(starts), len(names)), np.nan, np.float32)
+        embedding = np.zeros((len(starts), EMBEDDING_SIZE), np.int8)
+        if self._values:
+            scored = np.array(usable)
+            values[scored], embedding[scored] = np.concatenate(self._values), np.concatenate(self._embeddings)
+        return {
+            "start_s": np.array(starts) / RATE_HZ,
+            "end_s": np.minimum(np.array(ends) / RATE_HZ, duration_s),
+            **dict(zip(names, values.T, strict=True)),
+            "flag": np.array(flags, object),
+            "embedding": embedding,
+        }
+
+    def _predict(self) -> None:
+        prediction = self._model.predict_mel(np.stack(self._mels))
+        self._values.append(np.column_stack([prediction.scores, prediction.novelty]))
+        self._embeddings.append(prediction.embedding)
+        self._mels = []

@@ -1,0 +1,50 @@
+"""Three measures for each frequency band, which become the colours of a false-colour spectrogram."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from woodnote.dsp.spectrogram import FFT_SIZE, Floats
+from woodnote.indices.comparable import MIN_CLUMP_FRAMES
+from woodnote.indices.formulas import TINY
+from woodnote.indices.presets import BAND_COLUMNS, BANDS, BANDS_TOP_HZ
+
+_BINS_PER_BAND = FFT_SIZE // 2 // BANDS
+_BAND_SUM = np.ones(_BINS_PER_BAND, np.float32)
+_BAND_CENTRES_HZ = (np.arange(BANDS) + 0.5) * BANDS_TOP_HZ / BANDS
+# Steady noise stays under this multiple (6 dB) of its own lower quartile nearly all the time.
+_COVER_RATIO = 4
+
+
+class BandMeasures:
+    """Means over one interval's clumps, each from 0 to 1 and stored as 0 to 255.
+
+    `band_aci` is the mean step of the band's amplitude over its mean amplitude. `band_entropy` is one
+    less the entropy of its power over time, so brief calls are bright. `band_cover` is the share of
+    frames that lie 6 dB over its background. Bands above the recording's Nyquist frequency are 0.
+    """
+
+    def __init__(self, rate_hz: int) -> None:
+        self._recorded = rate_hz / 2 > _BAND_CENTRES_HZ
+        self._sums = np.zeros((len(BAND_COLUMNS), BANDS))
+        self._frames = 0
+
+    def add(self, power: Floats) -> None:
+        frames = len(power)
+        if frames < MIN_CLUMP_FRAMES:
+            return
+        by_band = (power[:, :-1].reshape(-1, _BINS_PER_BAND) @ _BAND_SUM).reshape(frames, BANDS)
+        by_band += TINY
+        amplitude = np.sqrt(by_band)
+        aci = np.abs(amplitude[1:] - amplitude[:-1]).sum(axis=0) / amplitude.sum(axis=0)
+        shares = by_band / by_band.sum(axis=0)
+        burstiness = 1 + (shares * np.log(shares + TINY)).sum(axis=0) / math.log(frames)
+        background = np.sort(by_band.T)[:, frames // 4]
+        cover = (by_band > _COVER_RATIO * background).sum(axis=0) / frames
+        self._sums += frames * np.array([aci, burstiness, cover])
+        self._frames += frames
+
+    def values(self) -> dict[str, NDArray[np.uint8]]:
+        means = np.clip(self._sums / max(self._frames, 1), 0, 1) * self._recorded
+        return dict(zip(BAND_COLUMNS, np.rint(255 * means).astype(np.uint8), strict=True))

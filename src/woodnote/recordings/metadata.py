@@ -53,7 +53,7 @@ def read_metadata(found: FoundFile) -> Metadata:
         tags = Tags()
     name = names.read_name(found.file.rpartition("/")[2])
     start, problem = _choose_start([*_embedded_stamps(tags), *filter(None, [name.start])])
-    recorder = _embedded_recorder(tags) or name.recorder
+    recorder = _embedded_recorder(tags) or name.recorder or tags.fields.get("model", "")[:100] or None
     if start and start.offset_s is None and start.source == names.SOURCE:
         config = audiomoth_config(path)
         start, recorder = start._replace(offset_s=config.offset_s), recorder or config.recorder

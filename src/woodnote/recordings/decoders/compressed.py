@@ -24,7 +24,7 @@ def open_compressed(path: Path, file: BinaryIO) -> Decoder:
         try:
             return second_decoder(file)
         except DecodingError as second:
-            raise DecodingError(f"libsndfile: {str(first).rstrip('.')}; FFmpeg: {second}") from second
+            raise DecodingError(f"libsndfile: {first}; FFmpeg: {second}") from second
 
 
 class _WithSecondTry(Decoder):
@@ -40,7 +40,7 @@ class _WithSecondTry(Decoder):
                 end = first + len(frames)
                 yield first, frames
         except DecodingError as error:
-            fault = str(error).removeprefix("Error : ").rstrip(".")
+            fault = str(error)
         claimed = self.claimed_frames or 0
         expected = (claimed if stop is None else min(stop, claimed)) - _SHORTFALL_S * self.sample_rate
         if fault is None and end >= expected:

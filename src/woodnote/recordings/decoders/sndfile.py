@@ -1,5 +1,6 @@
 """FLAC, Ogg, Opus, MP3, AIFF and compressed WAV, through libsndfile."""
 
+import errno
 import os
 import re
 import sys
@@ -11,9 +12,17 @@ import soundfile
 
 from woodnote.recordings.decoders.base import Decoder, DecodingError, Piece
 
+_SYSTEM_ERROR = 2
 _LENGTH_UNKNOWN = 2**63 - 1
 # libsndfile shortens a cut AIFF or Ogg file without an error, and says so only in its log.
 _LOGGED_CUT = re.compile(r"(?:SSND|data) : \d+ \(should be|lacks an end-of-stream|Junk after the last page")
+
+
+def _fault(error: soundfile.LibsndfileError) -> Exception:
+    """A failing drive is not damage to the file: the next run should try it again."""
+    if error.code == _SYSTEM_ERROR:
+        return OSError(errno.EIO, "the system failed to read it")
+    return DecodingError(error.error_string.removeprefix("Error : ").rstrip("."))
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -37,7 +46,7 @@ class SndfileDecoder(Decoder):
         try:
             return _Sequential(self._name)
         except soundfile.LibsndfileError as error:
-            raise DecodingError(error.error_string) from error
+            raise _fault(error) from error
         except TypeError as error:  # soundfile takes a name that ends in .raw for a request
             raise DecodingError("no header") from error
 
@@ -55,7 +64,7 @@ class SndfileDecoder(Decoder):
                 self._position = None
                 if frames := int(np.isnan(piece[:, 0]).argmax()):
                     yield start, piece[:frames]
-                raise DecodingError(error.error_string) from error
+                raise _fault(error) from error
             if not frames:
                 return
             self._position = start + frames
@@ -73,7 +82,7 @@ class SndfileDecoder(Decoder):
             if frame:
                 self._sound.seek(frame)
         except soundfile.LibsndfileError as error:
-            raise DecodingError(error.error_string) from error
+            raise _fault(error) from error
         self._position = frame
 
     def close(self) -> None:

@@ -1,0 +1,183 @@
+"""The sites table, as people type it in a spreadsheet: one row for each deployment of a recorder."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from itertools import combinations
+from pathlib import Path
+
+from woodnote.errors import WoodnoteError
+from woodnote.sites.cells import Axis, parse_coordinate, parse_correction, split_pair
+from woodnote.sites.zones import parse_zone
+from woodnote.tables.dates import has_time_of_day, parse_times
+from woodnote.tables.read import Expected, Table, read_table
+from woodnote.tables.sheets import too_large
+from woodnote.tables.values import CellError, is_missing, parse_offset, quoted
+
+MAX_DEPLOYMENTS = 10_000
+MAX_DEPLOYMENTS_OF_A_RECORDER = 200
+
+_COLUMNS: Expected = {
+    "site": ("site name", "site id", "site code", "sites", "name", "station", "plot", "location", "point"),
+    "folder": ("folder name", "directory", "dir", "path", "card"),
+    "recorder": ("recorder id", "device id", "serial", "serial number", "device", "recorder serial", "prefix"),
+    "start": ("start date", "from", "deployed", "date deployed", "deployment start", "begin", "date from", "since"),
+    "end": ("end date", "to", "until", "retrieved", "date retrieved", "collected", "deployment end", "date to"),
+    "start time": ("time deployed", "start datetime"),
+    "end time": ("time retrieved", "end datetime"),
+    "latitude": ("lat", "decimal latitude", re.compile(r"(?i)^(gps.)?lat(itude)?[_ °]*(dd|deg|[ns]$|$)")),
+    "longitude": ("lon", "long", "lng", "decimal longitude", re.compile(r"(?i)^(gps.)?lon(g|gitude)?[_ °]*(dd|deg|[ew]$|$)")),
+    "coordinates": ("position", "gps", "lat lon", "lat long"),
+    "timezone": ("tz", "zone"),
+    "clock offset": ("recorder offset", "utc offset", "clock utc offset", "offset", "clock offset h", "clock zone"),
+    "clock correction": ("correction", re.compile(r"(?i)^(clock|time)?.?correction")),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """One row. `start` and `end` are local times, unless they state an offset, and `end` is exclusive."""
+
+    line: int
+    site: str
+    folder: str | None
+    recorder: str | None
+    start: datetime | None
+    end: datetime | None
+    clock_offset_s: int | None
+    correction_s: float | None
+
+
+@dataclass
+class Site:
+    latitude: float | None = None
+    longitude: float | None = None
+    zone: tzinfo | None = None
+    own_columns: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SitesTable:
+    deployments: list[Deployment] = field(default_factory=list)
+    sites: dict[str, Site] = field(default_factory=dict)
+
+
+def name_key(name: str) -> str:
+    """A name as compared: without case, and however the system composes its accents."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def read_sites(path: Path) -> SitesTable:
+    table = read_table(path, expected=_COLUMNS, required=("site",))
+    if not table.rows:
+        raise WoodnoteError(f"{path} has a header but no sites. Add a row for each site.")
+    if len(table.rows) > MAX_DEPLOYMENTS:
+        raise too_large(path, f"{MAX_DEPLOYMENTS:,} deployments")
+    names = _site_names(table)
+    columns = zip(
+        table.lines,
+        names,
+        table.values("folder", str),
+        table.values("recorder", str),
+        *_spans(table),
+        table.values("clock offset", parse_offset),
+        table.values(
+            "clock correction", lambda text: parse_correction(text, heading=table.name("clock correction"))
+        ),
+        strict=True,
+    )
+    deployments = [Deployment(*row) for row in columns]
+    _check_dates(table, deployments)
+    return SitesTable(deployments, _sites(table, names))
+
+
+def _site_names(table: Table) -> list[str]:
+    spellings: dict[str, str] = {}
+    for index, name in enumerate(table.texts("site")):
+        if not name:
+            raise table.error(index, "the row has no site. Write the site's name in each of its rows.")
+        spellings.setdefault(name_key(name), name)
+    return [spellings[name_key(name)] for name in table.texts("site")]
+
+
+def _spans(table: Table) -> tuple[list[datetime | None], list[datetime | None]]:
+    """Starts and ends are read as one column, as either may show whether days or months come first."""
+    count = len(table.rows)
+    cells = [
+        " ".join(part for part in parts if not is_missing(part))
+        for key in ("start", "end")
+        for parts in zip(table.texts(key), table.texts(f"{key} time"), strict=True)
+    ]
+    try:
+        times = parse_times(cells)
+    except CellError as error:
+        key = "start" if error.index < count else "end"
+        raise table.error(error.index % count, f"as the deployment's {key}, {error}.") from error
+    ends = [
+        end + timedelta(days=1) if end and not has_time_of_day(cell) else end  # the last day is included
+        for end, cell in zip(times[count:], cells[count:], strict=True)
+    ]
+    return times[:count], ends
+
+
+def _check_dates(table: Table, deployments: list[Deployment]) -> None:
+    alike = defaultdict(list)
+    for index, row in enumerate(deployments):
+        start, end = (
+            (row.start or datetime.min).replace(tzinfo=None),
+            (row.end or datetime.max).replace(tzinfo=None),
+        )
+        if end <= start:
+            raise table.error(index, "the deployment ends before it starts. Correct its dates.")
+        source = (row.folder or "", row.recorder or "", "" if row.folder or row.recorder else row.site)
+        alike[tuple(map(name_key, source))].append((index, row, start, end))
+    for rows in alike.values():
+        if len(rows) > MAX_DEPLOYMENTS_OF_A_RECORDER:
+            raise too_large(table.path, f"{MAX_DEPLOYMENTS_OF_A_RECORDER} rows for one recorder or folder")
+        for (_, first, start, end), (index, second, later_start, later_end) in combinations(rows, 2):
+            # A recorder that is moved is at both sites on that day.
+            shared = min(end, later_end) - max(start, later_start)
+            if first.site != second.site and shared > timedelta(days=1):
+                raise table.error(
+                    index,
+                    f"{quoted(second.recorder or second.folder or '')} is at {quoted(second.site)} here and at "
+                    f"{quoted(first.site)} on line {first.line} at the same time. Give each row start and end "
+                    "dates that do not overlap, or its own folder or recorder.",
+                )
+
+
+def _sites(table: Table, names: list[str]) -> dict[str, Site]:
+    """What belongs to a site need be in only one of its rows."""
+    sites = {name: Site() for name in names}
+    rows = zip(
+        names,
+        _axis(table, "latitude"),
+        _axis(table, "longitude"),
+        table.values("timezone", parse_zone),
+        strict=True,
+    )
+    for index, (name, latitude, longitude, zone) in enumerate(rows):
+        site = sites[name]
+        if (latitude is None) != (longitude is None):
+            raise table.error(index, "the row has only one of latitude and longitude. Give both, or neither.")
+        if zone and site.zone and zone != site.zone:
+            raise table.error(index, f"{quoted(name)} has another time zone in an earlier row. Give it one.")
+        site.zone = site.zone or zone
+        if site.latitude is None:
+            site.latitude, site.longitude = latitude, longitude
+    for heading, cells in table.others().items():
+        values: dict[str, dict[str, None]] = {name: {} for name in sites}
+        for name, cell in zip(names, cells, strict=True):
+            if cell:
+                values[name][cell] = None
+        for name, site in sites.items():
+            site.own_columns[heading] = "; ".join(values[name]) or None
+    return sites
+
+
+def _axis(table: Table, axis: Axis) -> list[float | None]:
+    if axis in table:
+        return table.values(axis, lambda text: parse_coordinate(text, axis, heading=table.name(axis)))
+    return table.values("coordinates", lambda text: parse_coordinate(split_pair(text)[axis], axis))

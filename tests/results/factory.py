@@ -73,7 +73,7 @@ def recording(
         "recorded_s": duration_s,
         "sample_rate": 24_000,
         "channels": 1,
-        "channel": "1",
+        "channel": 1,
     }
     rng = np.random.default_rng(list(own_id.encode()))
 

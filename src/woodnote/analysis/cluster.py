@@ -1,4 +1,4 @@
-"""Analysing on a Dask cluster. Workers read the audio themselves and send back rows; only the client writes."""
+"""Analysing on a Dask cluster. Workers read the audio and send back rows; only the client writes."""
 
 import logging
 import time
@@ -84,7 +84,7 @@ def run_on_cluster(jobs: Jobs, work: Work, listener: Listener, *, client: "distr
     try:
         yield from _run(jobs, work, listener, client)
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
-        raise WoodnoteError(f"The connection to the Dask scheduler was lost ({error}). {_RESUME}") from error
+        raise WoodnoteError(f"The connection to the Dask scheduler was lost. {_RESUME}") from error
 
 
 def _run(jobs: Jobs, work: Work, listener: Listener, client: "distributed.Client") -> Outcomes:

@@ -85,7 +85,7 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
                 match worker.receive():
                     case RecordingRows() as rows:
                         yield worker.files.popleft(), rows
-                    case float(seconds) | int(seconds):
+                    case float(seconds):
                         listener.advanced(worker.files[0], seconds)
                     case message if message == READY:
                         worker.ready, failed_starts = True, 0

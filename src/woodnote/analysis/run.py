@@ -126,7 +126,7 @@ def _store(file: FoundFile, result: RecordingRows, writer: ResultsWriter, supers
 
 @contextmanager
 def _noting_crashes(folder: Path) -> Iterator[bool]:
-    """Yield whether the last run died. It may have died of a file, which this run then keeps at a distance."""
+    """Yield whether the last run died. If a file killed it, this run must not open that one itself."""
     marker = folder / _RUNNING
     crashed = marker.exists()
     with writing(marker):

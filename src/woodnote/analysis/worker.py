@@ -9,6 +9,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 READY = "ready"
+# Seconds of audio. Each message wakes the parent, which shares the workers' cores.
+_TELL_EVERY_S = 300.0
 
 
 def serve(inbox: Connection, outbox: Connection) -> None:
@@ -22,10 +24,18 @@ def serve(inbox: Connection, outbox: Connection) -> None:
         with suppress(OSError):  # the parent has died, which _listen is about to notice
             outbox.send(message)
 
+    def advance(seconds: float) -> None:
+        nonlocal untold_s
+        untold_s += seconds
+        if untold_s >= _TELL_EVERY_S:
+            send(untold_s)
+            untold_s = 0.0
+
     work = pickle.loads(messages.get())
     send(READY)
     while True:
-        send(work(pickle.loads(messages.get()), on_progress=send))
+        untold_s = 0.0
+        send(work(pickle.loads(messages.get()), on_progress=advance))
 
 
 def _listen(inbox: Connection, messages: SimpleQueue[bytes]) -> None:

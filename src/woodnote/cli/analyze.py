@@ -12,7 +12,7 @@ from woodnote.cli.summary import summary_lines, uncounted_lines
 
 def analyze(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Folders of recordings, or files.")
+        list[Path], typer.Argument(metavar="INPUT", help="Folders of recordings, or files.")
     ],
     out: options.Out,
     model: options.Model = None,

@@ -9,6 +9,7 @@ import typer
 import woodnote
 from woodnote.cli.analyze import analyze
 from woodnote.cli.console import say, warn
+from woodnote.cli.demo import demo
 from woodnote.cli.export import export
 from woodnote.cli.watch import watch
 from woodnote.errors import WoodnoteError
@@ -25,6 +26,7 @@ app = typer.Typer(
 # Help lists the commands in this order: analyze, watch, demo, report, review, export, then those for models.
 app.command()(analyze)
 app.command()(watch)
+app.command()(demo)
 app.command()(export)
 
 

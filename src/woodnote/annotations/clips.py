@@ -1,7 +1,9 @@
 """Labelled clips: what every reader of labels gives, and what fitting and evaluation take."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Self
 
@@ -9,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from woodnote.annotations.names import in_order, label_key
-from woodnote.dsp.spectrogram import RATE_HZ, Floats
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, Floats
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.labels import ANTHROPHONY, HUMAN_SOURCES
+from woodnote.recordings.audio import open_audio
 
 MAX_CLIPS = 500_000
-# Less than this is not a spectrogram's first few frames.
+# About one frame of the spectrogram.
 MIN_AUDIO_S = 0.05
 
 
@@ -113,32 +116,37 @@ class ClipReader:
         offered = self.readable
         kept: list[Clip] = []
         failures: dict[Path, list[str]] = {}
-        for done, clip in enumerate(offered.clips, 1):
-            try:
-                samples = clip_samples(clip, self._rate_hz)
-            except RecordingError as error:
-                failures.setdefault(clip.path, []).append(str(error))
+        for done, (clip, samples) in enumerate(_read_each(offered.clips, self._rate_hz), 1):
+            if isinstance(samples, RecordingError):
+                failures.setdefault(clip.path, []).append(str(samples))
             else:
                 kept.append(clip)
                 yield samples
             if self._on_progress:
                 self._on_progress(done, len(offered.clips))
-        problems = [f"Unreadable: {len(why)} clip(s) of {path}: {why[0]}" for path, why in failures.items()]
+        problems = [f"Unreadable: {path}, {len(why)} clip(s). {why[0]}" for path, why in failures.items()]
         if not kept:
             raise WoodnoteError(" ".join(["None of the labelled clips could be read.", *problems[:3]]))
         self.readable = replace(offered, clips=tuple(kept), problems=(*offered.problems, *problems))
 
 
-def clip_samples(clip: Clip, rate_hz: int = RATE_HZ) -> Floats:
-    from woodnote.recordings.audio import read_clip
-
-    samples: Floats = read_clip(clip.path, clip.start_s, clip.end_s, rate_hz=rate_hz)
-    if len(samples) < MIN_AUDIO_S * rate_hz:
-        raise RecordingError(f"there is no audio at {clip.start_s:g} s")
-    if not np.isfinite(samples).all():
-        raise RecordingError(f"the samples at {clip.start_s:g} s are not numbers")
-    # Rounding may add a sample to a whole window.
-    return samples[: round((clip.end_s - clip.start_s) * rate_hz)]
+def _read_each(clips: Iterable[Clip], rate_hz: int) -> Iterator[tuple[Clip, Floats | RecordingError]]:
+    """Opening a recording and choosing its channel cost more than a clip, so neighbours share them."""
+    for path, neighbours in groupby(clips, key=lambda clip: clip.path):
+        waiting = deque(neighbours)
+        try:
+            with open_audio(path) as stream:
+                while waiting:
+                    samples = stream.clip(waiting[0].start_s, waiting[0].end_s, rate_hz=rate_hz)
+                    clip = waiting.popleft()
+                    if len(samples) >= MIN_AUDIO_S * rate_hz:
+                        # Rounding each end may add a sample to a whole window.
+                        yield clip, samples[: WINDOW_S * rate_hz]
+                    else:
+                        yield clip, RecordingError(f"Too little audio at {clip.start_s:g} s.")
+        except RecordingError as error:
+            for clip in waiting:
+                yield clip, error
 
 
 def load_audio(

@@ -15,6 +15,14 @@ Labels = Annotated[
 Complete = Annotated[
     bool, typer.Option("--complete", help="Every sound was annotated, so unannotated time counts as absent.")
 ]
+LabelColumn = Annotated[
+    str | None,
+    typer.Option("--label-column", metavar="NAME", help="The column of a table that holds the labels."),
+]
+MinConfidence = Annotated[
+    float,
+    typer.Option("--min-confidence", metavar="P", help="BirdNET's results count as unknown below this."),
+]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of the random choices.")]
 
 Sites = Annotated[

@@ -35,6 +35,9 @@ class Counts:
     def f1(self) -> Values:
         return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
+    def of_labels(self, chosen: NDArray[np.bool_]) -> Self:
+        return type(self)(*(count[..., chosen] for count in (self.tp, self.tn, self.fp, self.fn)))
+
     def pooled(self) -> Self:
         """Counts summed over labels. Their rates are the micro averages."""
         return type(self)(*(count.sum(axis=-1) for count in (self.tp, self.tn, self.fp, self.fn)))

@@ -1,0 +1,71 @@
+"""Telling the formats apart by their content, since names and extensions say little."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from woodnote.annotations.formats.audacity import is_label_row, read_audacity
+from woodnote.annotations.formats.audition import read_audition
+from woodnote.annotations.formats.columns import (
+    COLUMNS,
+    LABEL_COLUMNS,
+    Choices,
+    label_column,
+    no_label_column,
+)
+from woodnote.annotations.formats.plain import read_generic, read_plain, read_ticked
+from woodnote.annotations.formats.raven import read_raven
+from woodnote.annotations.marks import Sheet
+from woodnote.errors import WoodnoteError
+from woodnote.tables.read import Table, read_table
+from woodnote.tables.sheets import Row, read_sheets
+
+TABLE_SUFFIXES = frozenset({".txt", ".csv", ".tsv", ".xlsx"})
+
+
+class NotLabelsError(WoodnoteError):
+    """The file does not look like labels at all: in a folder, it may be a recorder's log or a note."""
+
+
+def read_sheet(path: Path, choices: Choices) -> Sheet:
+    try:
+        rows = _headerless_rows(path)
+        table = None if rows is not None else read_table(path, expected=COLUMNS)
+    except WoodnoteError as error:
+        raise NotLabelsError(str(error)) from error
+    return read_audacity(path, rows or [], choices) if table is None else _read_table(table, choices)
+
+
+def _headerless_rows(path: Path) -> Iterable[Row] | None:
+    """The rows of Audacity labels, or None for a table with a header. An empty track is an empty file."""
+    sheets, empty = read_sheets(path), 0
+    for sheet in sheets:
+        # Under the wrong separator, quotes may not pair up.
+        with suppress(WoodnoteError):
+            first = next(sheet.rows, None)
+            if first and is_label_row(first):
+                return chain([first], sheet.rows)
+            empty += first is None
+    return [] if empty == len(sheets) and path.suffix.lower() == ".txt" else None
+
+
+def _read_table(table: Table, choices: Choices) -> Sheet:
+    if "present" in table and "file" in table and choices.label_column is None:
+        return read_plain(table)
+    if "selection" in table and "start_s" in table:
+        return read_raven(table, choices)
+    if "time format" in table and "start_s" in table:
+        return read_audition(table)
+    if "file" not in table and ("start_s" not in table or "present" in table):
+        raise NotLabelsError(
+            f"{table.path} has no column named 'file'. A table of labels has the columns file and present, "
+            "and may have start_s, end_s, absent and group."
+        )
+    if (column := label_column(table, choices)) is not None:
+        return read_generic(table, column, choices)
+    if not table.rows and any(key in table for key in LABEL_COLUMNS):
+        return Sheet(table.path, "CSV with no rows", [], events=True, predictions="confidence" in table)
+    if "file" in table and choices.label_column is None and (ticked := read_ticked(table)):
+        return ticked
+    raise NotLabelsError(no_label_column(table, choices))

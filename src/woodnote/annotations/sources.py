@@ -1,0 +1,82 @@
+"""Deciding what a file or folder of labels holds, and reading it into sheets."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from woodnote.annotations.formats.columns import Choices
+from woodnote.annotations.formats.detection import TABLE_SUFFIXES, NotLabelsError, read_sheet
+from woodnote.annotations.formats.folders import read_class_folders
+from woodnote.annotations.marks import Sheet
+from woodnote.annotations.pairing import AudioIndex
+from woodnote.errors import WoodnoteError
+from woodnote.recordings.discovery import find_recordings
+
+# The tables beside this file are Woodnote's account of some labels, and not labels themselves.
+EVALUATION_MARKER = "evaluation.json"
+MAX_MARKS = 1_000_000
+
+
+def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes: list[str]) -> list[Sheet]:
+    """The annotation files below a folder, or where there are none, its folders as classes."""
+    sheets, broken, others = _read_tables(index, choices, problems)
+    if others:
+        names = ", ".join(list(dict.fromkeys(path.name for path in others))[:3])
+        notes.append(f"Passed over {len(others):,} text file(s) without labels, such as {names}.")
+    by_people = [sheet for sheet in sheets if not sheet.predictions]
+    if any(sheet.marks for sheet in by_people) and len(by_people) < len(sheets):
+        notes.append(
+            f"Passed over {len(sheets) - len(by_people):,} of BirdNET's files: people's labels count."
+        )
+        sheets = by_people
+    if any(sheet.marks or index.named_like(sheet.path) for sheet in sheets):
+        return sheets
+    if broken:
+        raise broken[0]
+    classes = read_class_folders(index.folder, index.recordings, problems)
+    if not classes.marks:
+        raise WoodnoteError(
+            f"{index.folder} holds no labels: neither annotation files nor folders of audio named after their "
+            "class. Give a CSV with the columns file and present, a folder per class, a folder of Raven, "
+            "Audacity, Audition or BirdNET files with their audio, or the labels file of `woodnote review`."
+            + "".join(f" {problem}" for problem in problems[:1])
+        )
+    return [classes]
+
+
+def _read_tables(
+    index: AudioIndex, choices: Choices, problems: list[str]
+) -> tuple[list[Sheet], list[WoodnoteError], list[Path]]:
+    """The sheets, the errors of label files that cannot be used, and the other text files."""
+    sheets, broken, others = [], [], []
+    marks = 0
+    for path in (found.path for found in find_recordings([index.folder], suffixes=TABLE_SUFFIXES)):
+        # Excel keeps a lock file beside an open workbook.
+        if path.name.startswith("~$") or os.path.exists(path.with_name(EVALUATION_MARKER)):  # noqa: PTH110
+            continue
+        try:
+            sheets.append(read_sheet(path, choices))
+        except WoodnoteError as error:
+            meant_as_labels = not isinstance(error, NotLabelsError) or index.named_like(path)
+            if meant_as_labels:
+                broken.append(error)
+            if meant_as_labels or path.suffix.lower() != ".txt":
+                problems.append(f"Table not used: {error}")
+            else:
+                others.append(path)
+            continue
+        if (marks := marks + len(sheets[-1].marks)) > MAX_MARKS:
+            raise WoodnoteError(
+                f"{index.folder} holds more than {MAX_MARKS:,} annotations. Give a part of it."
+            )
+    return sheets, broken, others
+
+
+def format_notes(sheets: list[Sheet]) -> list[str]:
+    """Which format each sheet was taken for, and which column was read."""
+    formats = Counter(sheet.format for sheet in sheets)
+    first = {sheet.format: sheet.path for sheet in reversed(sheets)}
+    return [
+        f"{first[name]}{f' and {count - 1:,} more' if count > 1 else ''}: {name}."
+        for name, count in formats.items()
+    ]

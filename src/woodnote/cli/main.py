@@ -11,6 +11,7 @@ from woodnote.cli.analyze import analyze
 from woodnote.cli.console import say, warn
 from woodnote.cli.demo import demo
 from woodnote.cli.export import export
+from woodnote.cli.review import review
 from woodnote.cli.watch import watch
 from woodnote.errors import WoodnoteError
 
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.command()(analyze)
 app.command()(watch)
 app.command()(demo)
+app.command()(review)
 app.command()(export)
 
 

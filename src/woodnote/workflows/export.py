@@ -1,12 +1,39 @@
 """`woodnote export`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
 from pathlib import Path
 
+import polars as pl
+
+from woodnote.annotations.names import checked_label
 from woodnote.errors import WoodnoteError
+from woodnote.results.decisions import find_store, follow_recordings
+from woodnote.results.exports.clips import USUAL_LIMIT, write_clips
+from woodnote.results.exports.events import chosen_files
+from woodnote.results.exports.markers import write_audacity, write_raven
+from woodnote.results.exports.request import Request
+from woodnote.results.exports.reviewed import label_rows
 from woodnote.results.exports.tables import table_rows, write_table
-from woodnote.results.reading import open_results
-from woodnote.results.schema import TABLES
+from woodnote.results.reading import Results, open_results
+from woodnote.results.selection import Selection
+from woodnote.results.summaries import summary
+from woodnote.results.whereabouts import audio_folder
+from woodnote.tables.dates import has_time_of_day, parse_times
+from woodnote.tables.values import CellError
+
+_PERIODS = {"hourly": "1h", "daily": "1d"}
+_PLACE_AND_TIME = ("--site", "--since", "--until")
+_OF_DETECTIONS = (*_PLACE_AND_TIME, "--label", "--min-score", "--max-score", "--audio")
+# The options that each export takes. One that it would ignore is refused.
+_OPTIONS = {
+    "files": (),
+    **dict.fromkeys(("windows", "indices", *_PERIODS), _PLACE_AND_TIME),
+    "raven": _OF_DETECTIONS,
+    "audacity": _OF_DETECTIONS,
+    "clips": (*_OF_DETECTIONS, "--limit", "--surroundings"),
+    "labels": ("--labels", "--reviewer", "--audio"),
+}
 
 
 def export(
@@ -18,13 +45,126 @@ def export(
     timezone: str | None = None,
     clock_offset: str | None = None,
     thresholds: Path | str | Mapping[str, float] | None = None,
+    site: str | None = None,
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
+    label: str | Iterable[str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    limit: int | None = None,
+    surroundings_s: float | None = None,
+    audio: Path | str | None = None,
+    labels: Path | str | None = None,
+    reviewer: str | None = None,
+    on_note: Callable[[str], None] | None = None,
 ) -> Path:
-    """Write a table of a results folder as CSV or Parquet, with thresholds, sites and zones applied."""
-    if table not in TABLES:
-        raise WoodnoteError(f"--table is {table!r}. Choose one of: {', '.join(TABLES)}.")
-    to = Path(to).expanduser()
+    """Write results in a form that other tools open, with thresholds, sites and zones applied.
+
+    `table` is files, windows, indices, hourly, daily, raven, audacity, clips or labels. The other options
+    are those of the command, which docs/exports.md lists. `on_note` is told what is left out.
+    """
+    given = {
+        "--site": site,
+        "--since": since,
+        "--until": until,
+        "--label": label,
+        "--min-score": min_score,
+        "--max-score": max_score,
+        "--limit": limit,
+        "--surroundings": surroundings_s,
+        "--audio": audio,
+        "--labels": labels,
+        "--reviewer": reviewer,
+    }
+    _check_options(table, [option for option, value in given.items() if value is not None])
+    selection = Selection(
+        site=site,
+        since=_time(since, "--since"),
+        until=_time(until, "--until"),
+        min_score=min_score,
+        max_score=max_score,
+    )
     results = open_results(
         folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds
     )
-    write_table(table_rows(results, table), to, results=results)
-    return to
+    request = Request(
+        results=results,
+        to=Path(to).expanduser(),
+        labels=_chosen_labels(results, label),
+        selection=selection,
+        audio=audio_folder(audio),
+        on_note=on_note or (lambda line: None),
+    )
+    if selection != Selection() or "--label" in _OPTIONS[table]:
+        _check_some_chosen(results, selection)
+
+    if table == "raven":
+        write_raven(request)
+    elif table == "audacity":
+        write_audacity(request)
+    elif table == "clips":
+        write_clips(
+            request, limit=USUAL_LIMIT if limit is None else limit, surroundings_s=surroundings_s or 0
+        )
+    elif table == "labels":
+        follow_recordings(results, request.audio)
+        store = find_store(results, labels)
+        write_table(label_rows(store, reviewer).lazy(), request.to, results=results)
+    else:
+        rows = _summary(request, _PERIODS[table]) if table in _PERIODS else table_rows(results, table)
+        write_table(rows.filter(selection.in_place_and_time()), request.to, results=results)
+    return request.to
+
+
+def _check_options(table: str, given: Iterable[str]) -> None:
+    if table not in _OPTIONS:
+        raise WoodnoteError(f"--table is {table!r}. Choose one of: {', '.join(_OPTIONS)}.")
+    for option in given:
+        if option not in _OPTIONS[table]:
+            tables = ", ".join(name for name, options in _OPTIONS.items() if option in options)
+            raise WoodnoteError(
+                f"{option} does not apply to --table {table}. Leave it out, or export: {tables}."
+            )
+
+
+def _time(given: datetime | str | None, option: str) -> datetime | None:
+    """A date alone is a whole day, so `--until` takes in the day that it names."""
+    if not isinstance(given, str):
+        return given
+    try:
+        [time] = parse_times([given])
+    except CellError as error:
+        raise WoodnoteError(f"{option}: {error}.") from error
+    whole_day = time is not None and option == "--until" and not has_time_of_day(given)
+    return time + timedelta(days=1) if time and whole_day else time
+
+
+def _chosen_labels(results: Results, given: str | Iterable[str] | None) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else list(given or ())
+    labels = tuple(dict.fromkeys(checked_label(name, results.labels) for name in names))
+    for label in labels:
+        if label not in results.labels:
+            raise WoodnoteError(
+                f"These results have no label {label!r}. Use one of: {', '.join(results.labels)}."
+            )
+    return labels or results.labels
+
+
+def _check_some_chosen(results: Results, selection: Selection) -> None:
+    sites = results.sites["site"].to_list()
+    if selection.site is not None and selection.site not in sites:
+        raise WoodnoteError(f"These results have no site {selection.site!r}. Use one of: {', '.join(sites)}.")
+    if chosen_files(results, selection).is_empty():
+        raise WoodnoteError(
+            "No analysed recording lies in that site and period. The report shows which site recorded when."
+        )
+
+
+def _summary(request: Request, every: str) -> pl.LazyFrame:
+    files = request.results.files.filter("counted")
+    untimed = files["local_start_time"].null_count()
+    if untimed == files.height:
+        raise WoodnoteError("No recording has a usable time to summarise by. Export --table windows instead.")
+    if untimed:
+        request.on_note(f"Left out {untimed:,} of {files.height:,} recordings, which have no usable time.")
+    return summary(request.results, every).lazy()

@@ -26,9 +26,14 @@ def table_rows(results: Results, table: str) -> pl.LazyFrame:
         "windows": results.scan_windows,
         "indices": results.scan_indices,
     }[table]
+    batches = file_batches(results.files) or [[]]
+    return pl.concat([results.in_order(scan(ids)) for ids in batches], parallel=False)
+
+
+def file_batches(files: pl.DataFrame) -> list[list[str]]:
+    """The ids of `files` in order, in groups whose rows fit in memory."""
     batch = pl.col("recorded_s").fill_null(0).cum_sum() // _SORTED_AT_ONCE_S
-    batches = results.files.group_by(batch, maintain_order=True).agg("file_id")["file_id"].to_list()
-    return pl.concat([results.in_order(scan(ids)) for ids in batches or [[]]], parallel=False)
+    return files.group_by(batch, maintain_order=True).agg("file_id")["file_id"].to_list()
 
 
 def with_iso_times(rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -1,0 +1,51 @@
+"""A store of decisions from `woodnote review`, read as labelled clips."""
+
+from pathlib import Path
+
+from woodnote.annotations.clips import Clip
+from woodnote.annotations.store import Decision, Store, standing
+from woodnote.errors import WoodnoteError
+
+
+def reviewed_clips(store: Store, reviewer: str | None = None) -> dict[Clip, list[Decision]]:
+    """Each window that is known to hold or lack a label, with the decisions that say so.
+
+    The last word counts: anyone's, or only the given reviewer's.
+    """
+    recordings = store.recordings()
+    windows: dict[tuple[str, float], list[Decision]] = {}
+    for decision in standing(d for d in store.decisions() if reviewer in (None, d.reviewer)):
+        if decision.state != "unknown":
+            windows.setdefault((decision.recording_id, decision.start_s), []).append(decision)
+    clips = {
+        Clip(
+            path=recordings[identity].path,
+            start_s=start_s,
+            end_s=decisions[-1].end_s,
+            present=frozenset(d.label for d in decisions if d.state == "present"),
+            absent=frozenset(d.label for d in decisions if d.state == "absent"),
+            group=identity,
+        ): decisions
+        for (identity, start_s), decisions in windows.items()
+    }
+    return {clip: clips[clip] for clip in sorted(clips, key=lambda clip: (clip.path, clip.start_s))}
+
+
+def decision_clips(path: Path, problems: list[str]) -> list[Clip]:
+    """The store's clips whose audio can be found. The recordings that cannot are added to `problems`."""
+    store = Store(path)
+    clips = reviewed_clips(store)
+    if not clips:
+        raise WoodnoteError(f"{path} holds no labels yet. Mark some windows in `woodnote review` first.")
+    used = {clip.group for clip in clips}
+    lost = {
+        key: known for key, known in store.recordings().items() if key in used and not known.is_at(known.path)
+    }
+    missing = [
+        f"{known.path} is missing, or is not the recording that was labelled." for known in lost.values()
+    ]
+    remedy = "Connect the drive. If the folder has moved, run `woodnote review DIR --audio FOLDER` once."
+    if len(lost) == len(used):
+        raise WoodnoteError(f"None of the audio labelled in {path} can be found. {missing[0]} {remedy}")
+    problems.extend(f"{line} {remedy}" for line in missing)
+    return [clip for clip in clips if clip.group not in lost]

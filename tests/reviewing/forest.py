@@ -1,0 +1,81 @@
+"""A small made-up survey with real audio files, and the app serving it."""
+
+from contextlib import contextmanager
+from datetime import timedelta
+from queue import Queue
+from threading import Thread
+
+import numpy as np
+import soundfile
+from fastapi.testclient import TestClient
+
+import woodnote
+from tests.results.factory import START, recording
+from woodnote.recordings.identity import recording_id
+from woodnote.results.decisions import find_store
+from woodnote.reviewing.app import create_app
+from woodnote.reviewing.session import Session
+
+RATE_HZ = 8000
+
+
+def noise(duration_s, seed=0, level=1e-3, rate_hz=RATE_HZ):
+    return level * np.random.default_rng(seed).standard_normal(round(duration_s * rate_hz))
+
+
+def with_audio(folder, file="oak/a.wav", *, samples=None, rate_hz=RATE_HZ, hour=0, duration_s=60.0, **rows):
+    """Write a recording, and make up its rows as the factory does."""
+    samples = noise(duration_s, seed=list(file.encode())) if samples is None else samples
+    path = folder / file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate_hz, subtype="PCM_24")
+    start = None if hour is None else START + timedelta(hours=hour)
+    return recording(
+        file,
+        start=start,
+        duration_s=len(samples) / rate_hz,
+        input_folder=str(folder),
+        recording_id=recording_id(path, start),
+        sample_rate=rate_hz,
+        **rows,
+    )
+
+
+def open_session(results, **options):
+    return Session(results, find_store(results), reviewer="tester", **options)
+
+
+def open_client(results, **options):
+    return TestClient(create_app(open_session(results, **options)), base_url="http://127.0.0.1:8765")
+
+
+def name_of(window):
+    return {"recording": window["recording"], "start_s": window["start_s"]}
+
+
+def ask(client, queue, label="birds", **fields):
+    response = client.post("/api/queue", json={"queue": queue, "label": label, **fields})
+    assert response.status_code == 200, response.text
+    return response.json()["windows"]
+
+
+def decide(client, window, states, **fields):
+    body = name_of(window) | {"states": states, "reviewer": "tester"} | fields
+    response = client.post("/api/decisions", json=body)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+@contextmanager
+def serving(folder, **options):
+    """Run woodnote.review on a free port."""
+    ready = Queue()
+    options |= {"port": 0, "open_browser": False, "on_ready": ready.put}
+    thread = Thread(target=woodnote.review, args=[folder], kwargs={"reviewer": "tester"} | options)
+    thread.start()
+    app = ready.get(timeout=120)
+    try:
+        yield app
+    finally:
+        app.stop()
+        thread.join()

@@ -1,0 +1,20 @@
+"""`woodnote demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from woodnote.cli.console import progress, say
+
+
+def demo(out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Try Woodnote on a small simulated survey."""
+    from woodnote.workflows.demo import RECORDINGS, demo
+
+    say("This survey is simulated: every sound in it is synthesised. The analysis is real.")
+    with progress("Simulating", "recordings") as update:
+        results = demo(out, on_progress=update)
+    say(f"Analysed {len(results.files)} simulated recordings, which are in {out / RECORDINGS}.")
+    say(f'To listen: woodnote review "{out}"')
+    say(f"Report: {out / 'report.html'}")

@@ -1,0 +1,1 @@
+"""Simulated forests, for the demo and the benchmarks. No recording of anyone is in them."""

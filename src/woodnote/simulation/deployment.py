@@ -1,0 +1,104 @@
+"""A simulated survey: two recorders in one forest, one of them beside a road."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import soundfile
+
+from woodnote.dsp.spectrogram import RATE_HZ, Floats
+from woodnote.simulation import animals, surroundings
+from woodnote.sites.sun import sun_times
+from woodnote.storage import replacing
+from woodnote.tables.values import format_offset
+from woodnote.tables.write import write_csv
+
+FIRST_DAY = datetime(2024, 6, 3)
+DAYS = 4
+RECORDING_S = 15
+
+_HOUR = timedelta(hours=1)
+_TIMEZONE, _UTC_OFFSET_S = "Europe/Paris", 7200
+# In hours from the first midnight.
+_RAIN_HOURS = range(24 + 13, 24 + 18)
+_WIND_HOURS = range(48 + 11, 48 + 17)
+
+
+@dataclass(frozen=True)
+class SimulatedSite:
+    name: str
+    recorder: str
+    habitat: str
+    latitude: float
+    longitude: float
+    dawn_singers: int
+    has_road: bool
+    flat_battery_hours: range = range(0)
+
+
+SITES = (
+    SimulatedSite("Simulated old forest", "SIM01", "interior", 46.52, 5.91, 7, False, range(72 + 9, 72 + 14)),
+    SimulatedSite("Simulated roadside", "SIM02", "edge", 46.50, 5.94, 4, True),
+)
+
+
+def write_deployment(folder: Path, on_progress: Callable[[float, float], None] | None = None) -> Path:
+    """Write each site's hourly recordings that are not there yet, and return the sites table."""
+    slots = [
+        (site, hour) for site in SITES for hour in range(24 * DAYS) if hour not in site.flat_battery_hours
+    ]
+    for done, (site, hour) in enumerate(slots, 1):
+        path = folder / site.name / f"{site.recorder}_{FIRST_DAY + hour * _HOUR:%Y%m%d_%H%M%S}.flac"
+        if not path.exists():
+            with replacing(path) as partial, partial.open("wb") as file:
+                soundfile.write(file, soundscape(site, hour), RATE_HZ, "PCM_16", format="FLAC")
+        if on_progress:
+            on_progress(done, len(slots))
+    table = folder / "sites.csv"
+    if not table.exists():
+        write_csv(pl.DataFrame([_table_row(site) for site in SITES]), table)
+    return table
+
+
+def _table_row(site: SimulatedSite) -> dict[str, str | float]:
+    return {
+        "site": site.name,
+        "folder": site.name,
+        "latitude": site.latitude,
+        "longitude": site.longitude,
+        "timezone": _TIMEZONE,
+        "clock offset": format_offset(_UTC_OFFSET_S),
+        "habitat": site.habitat,
+    }
+
+
+def soundscape(site: SimulatedSite, hour: int) -> Floats:
+    """What a site's recorder hears at an hour from the first midnight. It is the same on every call."""
+    random = np.random.default_rng([SITES.index(site), hour])
+    samples = RECORDING_S * RATE_HZ
+    time = FIRST_DAY + hour * _HOUR
+    sunrise, sunset = sun_times(time.date(), site.latitude, site.longitude, _UTC_OFFSET_S)
+    assert sunrise and sunset
+    after_sunrise_h, after_sunset_h = (time - sunrise) / _HOUR, (time - sunset) / _HOUR
+    is_day = after_sunrise_h > -1 and after_sunset_h < 0.5
+    is_wet = hour in _RAIN_HOURS
+
+    sound = surroundings.stillness(random, samples)
+    if is_day and not is_wet:
+        chorus = np.exp(-(((after_sunrise_h - 0.7) / 2.3) ** 2)) + 0.4 * np.exp(-((after_sunset_h + 1) ** 2))
+        singers = round(site.dawn_singers * chorus) + int(random.random() < 0.07 * site.dawn_singers)
+        sound += animals.birds(random, samples, count=singers)
+    # Insects start at dusk, and stop as the night grows cold.
+    if after_sunset_h > -1 or after_sunrise_h < -4:
+        sound += animals.insects(random, samples, count=3)
+    if is_wet:
+        sound += surroundings.rain(random, samples)
+    if hour in _WIND_HOURS:
+        sound += surroundings.wind(random, samples)
+    traffic = 0.95 if time.hour in (7, 8, 17, 18) else 0.4 if is_day else 0.05
+    if site.has_road and random.random() < traffic:
+        sound += surroundings.car(random, samples)
+    return sound

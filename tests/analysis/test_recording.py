@@ -7,9 +7,7 @@ import soundfile
 import soxr
 
 from tests.signals import calls, noise, tone, woodland
-from woodnote.analysis import recording
 from woodnote.analysis.recording import analyze_recording
-from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
 from woodnote.recordings.discovery import find_recordings
 from woodnote.results.schema import stored_frames
@@ -89,18 +87,6 @@ def test_a_cut_file_is_partial(tmp_path, analyze_file):
     path.write_bytes(path.read_bytes()[: 44 + 2 * 7 * 24_000])
     file, windows, _ = analyze_file(path)
     assert (file["status"], spans(windows)) == ("partial", [(0, 5), (5, 7)])
-
-
-def test_an_unforeseen_fault_skips_only_that_file_but_the_callers_own_error_passes(analyze, monkeypatch):
-    def full_disk(_):
-        raise WoodnoteError("full")
-
-    with pytest.raises(WoodnoteError, match="full"):
-        analyze(noise(1), on_progress=full_disk)
-    monkeypatch.setattr(recording, "read_windows", lambda *_: 1 / 0)
-    file, _, _ = analyze(noise(1))
-    assert file["status"] == "skipped"
-    assert "ZeroDivisionError" in file["problem"]
 
 
 def test_progress_adds_up_to_the_duration(analyze):

@@ -13,7 +13,7 @@ from woodnote.analysis.schedule import Schedule
 from woodnote.analysis.scoring import WindowTable
 from woodnote.analysis.windows import MIN_WINDOW_S, read_windows
 from woodnote.dsp.spectrogram import RATE_HZ
-from woodnote.errors import RecordingError, WoodnoteError
+from woodnote.errors import RecordingError
 from woodnote.model.model import Model
 from woodnote.recordings.audio import AudioStream, open_audio, resampled
 from woodnote.recordings.discovery import FoundFile
@@ -33,22 +33,16 @@ def analyze_recording(
     `on_progress` gets the seconds of audio done since its last call.
     """
     _keep_freed_memory()
-    row = describe_recording(found)
+    row = _describe(found)
     try:
         with open_audio(found.path, channel=settings.channel) as stream:
             row = replace(row, sample_rate=stream.sample_rate, channels=stream.channels)
             return _analyze_stream(stream, row, settings, model, on_progress)
     except RecordingError as error:
         return RecordingRows(replace(row, problem=str(error)))
-    except WoodnoteError:
-        raise
-    except Exception as error:
-        # Whatever one file sets off in a decoder or in Woodnote, the season's other files are still wanted.
-        problem = f"Analysis failed unexpectedly ({type(error).__name__}: {error}). Please report this fault."
-        return RecordingRows(replace(row, problem=problem))
 
 
-def describe_recording(found: FoundFile) -> FileRow:
+def _describe(found: FoundFile) -> FileRow:
     """The row of a file whose audio has not been analysed: skipped, with no problem named yet."""
     metadata = read_metadata(found)
     return FileRow(

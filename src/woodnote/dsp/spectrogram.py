@@ -15,7 +15,7 @@ WINDOW_S = 5
 WINDOW_SAMPLES = WINDOW_S * RATE_HZ
 
 # Frames are transformed this many samples at a time, so that every step finds its input in cache.
-_CACHE_SAMPLES = 49_152
+_CACHE_SAMPLES = 65_536
 
 
 @cache

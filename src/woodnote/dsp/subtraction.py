@@ -21,8 +21,8 @@ def subtract_noise(power: Floats) -> Floats:
     by_bin = power.T.copy()
     by_bin.partition(rank)
     noise = by_bin[:, rank] / -math.log1p(-NOISE_QUANTILE)
-    cleaned: Floats = power - OVERSUBTRACTION * noise
-    return np.maximum(cleaned, FLOOR * power, out=cleaned)
+    cleaned: Floats = np.maximum(power - OVERSUBTRACTION * noise, FLOOR * power)
+    return cleaned
 
 
 def subtract_noise_from_samples(samples: Floats, rate_hz: int) -> Floats:

@@ -10,7 +10,9 @@ import woodnote
 from woodnote.cli.analyze import analyze
 from woodnote.cli.console import say, warn
 from woodnote.cli.demo import demo
+from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
+from woodnote.cli.report import report
 from woodnote.cli.review import review
 from woodnote.cli.watch import watch
 from woodnote.errors import WoodnoteError
@@ -28,8 +30,10 @@ app = typer.Typer(
 app.command()(analyze)
 app.command()(watch)
 app.command()(demo)
+app.command()(report)
 app.command()(review)
 app.command()(export)
+app.command()(evaluate)
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from woodnote.labels import GROUPS, SCENES, WEATHER
+from woodnote.labels import GROUPS, SCENE_PARTS, SCENES, WEATHER
 
 if TYPE_CHECKING:
     from woodnote.results.reading import Results
@@ -74,8 +74,8 @@ def measures(results: "Results") -> list[Measure]:
     ndsis = [name for name in indices if name.startswith("ndsi")]
     names: dict[Kind, Sequence[str]] = {
         "source": results.labels,
-        "group": [group for group, labels in GROUPS.items() if set(labels) & set(results.labels)],
-        "scene": SCENES,
+        "group": [group for group, labels in GROUPS.items() if {*labels, group} & set(results.labels)],
+        "scene": _scenes(results.labels),
         "index": indices,
         "dry": indices if hears_weather(results) else (),
         "positive": ndsis,
@@ -84,16 +84,30 @@ def measures(results: "Results") -> list[Measure]:
     return [Measure(kind, name) for kind in names for name in names[kind]]
 
 
+def _scenes(labels: Sequence[str]) -> list[str]:
+    """A model with no label for insects would otherwise report that insect scenes never happen."""
+    deaf_to = {part for part, sources in SCENE_PARTS.items() if set(sources).isdisjoint(labels)}
+    if len(deaf_to) == len(SCENE_PARTS):
+        return []
+    return [scene for scene in SCENES if deaf_to.isdisjoint(scene.split("-"))]
+
+
 def classified_windows(results: "Results") -> pl.LazyFrame:
     """The windows that count: no copies, none outside a deployment, none that could not be classified."""
     return results.scan_windows().filter("counted", pl.col(f"{results.labels[0]}_score").is_not_null())
 
 
-def totals(results: "Results", every: str) -> pl.DataFrame:
+def counted_intervals(results: "Results") -> pl.DataFrame:
+    return results.scan_indices().filter("counted").drop("file_id", "file", "problem").collect()
+
+
+def totals(results: "Results", every: str, intervals: pl.DataFrame | None = None) -> pl.DataFrame:
     """One row for each site and period with audio, and one with a null `time` for a site's untimed audio.
 
     `every` is a polars duration, such as "1h". Windows and intervals belong to the period they start in.
+    A caller that already holds `counted_intervals` passes them, which saves a pass over the windows.
     """
+    intervals = counted_intervals(results) if intervals is None else intervals
     keys = [pl.col("site"), pl.col("time").dt.truncate(every)]
     seconds = pl.col("end_s") - pl.col("start_s")
     of_windows = [pl.len().cast(pl.Int64).alias("windows"), seconds.sum().alias("recorded_s")]
@@ -109,11 +123,11 @@ def totals(results: "Results", every: str) -> pl.DataFrame:
         if measure.kind in ("source", "group"):
             of_windows.append(value.cast(pl.Int64).sum().alias(f"windows:{measure.key}"))
     windows = classified_windows(results).group_by(keys).agg(of_windows).collect(engine="streaming")
-    intervals = results.scan_indices().filter("counted").group_by(keys).agg(of_intervals)
+    indices = intervals.lazy().group_by(keys).agg(of_intervals).collect(engine="streaming")
     # An interval that starts in a period with no classified window holds flagged audio only.
     return (
-        windows.join(intervals.collect(engine="streaming"), on=["site", "time"], how="left", nulls_equal=True)
-        .fill_null(0)
+        windows.join(indices, on=["site", "time"], how="left", nulls_equal=True)
+        .with_columns(pl.col("^(total|weight):.*$").fill_null(0))
         .sort("site", "time")
     )
 

@@ -1,0 +1,27 @@
+"""`woodnote report`."""
+
+from woodnote.cli.console import say, warn
+from woodnote.cli.options import ClockOffset, ResultsFolder, Sites, Thresholds, Timezone, Weather
+
+
+def report(
+    folder: ResultsFolder,
+    sites: Sites = None,
+    timezone: Timezone = None,
+    clock_offset: ClockOffset = None,
+    thresholds: Thresholds = None,
+    weather: Weather = None,
+) -> None:
+    """Write DIR/report.html again, without reading any audio."""
+    from woodnote.workflows.report import report
+
+    path = report(
+        folder,
+        sites=sites,
+        timezone=timezone,
+        clock_offset=clock_offset,
+        thresholds=thresholds,
+        weather=weather,
+        on_warning=warn,
+    )
+    say(f"Report: {path}")

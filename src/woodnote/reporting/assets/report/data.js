@@ -1,0 +1,64 @@
+// The tables that payload.py packed, and ways to name and format their values.
+
+async function unpack(text) {
+  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const { facts, tables } = await unpack(document.getElementById("payload").textContent);
+
+/** The rows of a table, as objects, whose columns equal the values of `where`. */
+function rows(name, where = {}) {
+  const table = tables[name];
+  const columns = Object.keys(table);
+  const tests = Object.entries(where).map(([column, value]) => [table[column], value]);
+  const found = [];
+  for (let i = 0; i < table[columns[0]].length; i++) {
+    if (!tests.every(([cells, value]) => cells[i] === value)) continue;
+    const row = {};
+    for (const column of columns) row[column] = table[column][i];
+    found.push(row);
+  }
+  return found;
+}
+
+const measures = new Map(facts.measures.map((measure) => [measure.key, measure]));
+const ofKind = (...kinds) => facts.measures.filter((measure) => kinds.includes(measure.kind));
+const sites = new Map(rows("sites").map((site) => [site.site, site]));
+const heardSites = [...sites.values()].filter((site) => site.recorded_s > 0);
+
+const pluck = (list, column) => list.map((row) => row[column]);
+const sum = (list, column) => list.reduce((total, row) => total + row[column], 0);
+const distinct = (values) => [...new Set(values)];
+const sequence = (length) => Array.from({ length }, (_, i) => i);
+
+function quantile(values, share) {
+  const sorted = values.filter((value) => value !== null).sort((a, b) => a - b);
+  return sorted[Math.round((sorted.length - 1) * share)];
+}
+
+// Times are on the site's clock already, so they are treated as UTC and the reader's zone never enters.
+const DAY_MS = 86_400_000;
+const millis = (time) => Date.parse(time.length > 10 ? `${time.replace(" ", "T")}Z` : time);
+const stamp = (ms) => new Date(ms).toISOString().slice(0, -5).replace("T", " ");
+const addDays = (date, days) => stamp(millis(date) + days * DAY_MS).slice(0, 10);
+const daysBetween = (first, last) => Math.round((millis(last) - millis(first)) / DAY_MS);
+const datesFrom = (first, last) => sequence(daysBetween(first, last) + 1).map((i) => addDays(first, i));
+const dateFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+const dateText = (date) => dateFormat.format(millis(date));
+const spanText = (first, last) => (first === last ? dateText(first) : `${dateText(first)} to ${dateText(last)}`);
+const clockText = (minute) => [Math.floor(minute / 60), minute % 60].map((n) => `${n}`.padStart(2, "0")).join(":");
+const countText = (count, noun) => `${count.toLocaleString("en-GB")} ${noun}${count === 1 ? "" : "s"}`;
+
+function percentText(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+}
+
+function durationText(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${+(seconds / 3600).toFixed(1)} h`;
+}
+
+/** Plotly reads tags in its labels, so users' text passes through here on its way to a figure. */
+const plain = (text) => `${text}`.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

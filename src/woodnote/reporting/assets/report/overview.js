@@ -1,0 +1,128 @@
+// What was heard in all, and which site recorded when.
+
+const sourceMeans = new Map(rows("overall").map((row) => [row.measure, row]));
+const sourcesByShare = ofKind("source")
+  .filter((measure) => sourceMeans.has(measure.key))
+  .sort((a, b) => sourceMeans.get(b.key).mean - sourceMeans.get(a.key).mean);
+const everywhere = heardSites.length > 1 ? ", all sites" : "";
+const overviewHeight = Math.max(220, heightFor(sourcesByShare.length, 19));
+
+/** Bars of shares, coloured by group, each with its text in a column on the right. */
+function shareBars(shown, shares, texts, extra = {}) {
+  const y = sequence(shown.length);
+  const x = shares.map((share) => drawn(SHARE, share));
+  const bars = { type: "bar", orientation: "h", x, y, marker: { color: shown.map(colourOf) }, hoverinfo: "x" };
+  const groups = ofKind("group").map((group) => legendKey(group.title.split(" ")[0], colourOf(group)));
+  const layout = {
+    showlegend: true,
+    xaxis: axis(SHARE_TITLE, { range: [0, 100] }),
+    yaxis: namesAxis(pluck(shown, "title")),
+    yaxis2: namesAxis(texts, { overlaying: "y", side: "right" }),
+  };
+  const anchor = { x: [null], y: [null], yaxis: "y2", showlegend: false };
+  return { traces: [{ ...bars, showlegend: false, ...extra }, anchor, ...groups], layout };
+}
+
+figure("shares", () => {
+  const estimates = sourcesByShare.map((measure) => sourceMeans.get(measure.key));
+  const shares = pluck(estimates, "mean");
+  const error_x = errorBars(SHARE, estimates, INK);
+  const { traces, layout } = shareBars(sourcesByShare, shares, shares.map(percentText), { error_x });
+  const note = estimates.some((row) => row.low !== null) ? intervalNote(estimates, "Lines") : "";
+  return { title: `What was heard${everywhere}`, traces, layout: { ...layout, height: overviewHeight }, note, numbers: estimates };
+});
+
+/** A row for each source. `edges` bound the columns, and `share(measure, column)` may be undefined. */
+function sourceGrid(edges, share) {
+  const columns = sequence(edges.length - 1);
+  const z = sourcesByShare.map((measure) => columns.map((column) => drawn(SHARE, share(measure, column) ?? null)));
+  const pointer = { hoverongaps: false, hovertemplate: "%{z}%<extra></extra>" };
+  return {
+    traces: [{ type: "heatmap", x: edges, y: sequence(z.length), z, ...pointer, ...colouring(SHARE) }],
+    layout: { height: overviewHeight, yaxis: namesAxis(pluck(sourcesByShare, "title")), images: [hatching()] },
+  };
+}
+
+figure("rhythm", () => {
+  const numbers = rows("rhythm");
+  const shares = new Map(numbers.map((row) => [`${row.hour} ${row.measure}`, row.mean]));
+  const { traces, layout } = sourceGrid(sequence(25), (measure, hour) => shares.get(`${hour} ${measure.key}`));
+  const clocks = distinct(pluck(heardSites.filter((site) => site.days), "clock_name"));
+  const xaxis = hoursAxis(clocks.length > 1 ? "each site’s own clock" : clocks[0]);
+  const note = distinct(pluck(numbers, "hour")).length < 24 ? "Hatching marks hours that were never recorded." : "";
+  const margin = { l: 10, r: 20, t: 28, b: 50 };
+  return { title: `When it was heard${everywhere}`, traces, layout: { ...layout, xaxis, margin }, note, numbers };
+});
+
+offer("file", [...new Map(rows("timelines").map((row) => [row.file_id, row.file]))]);
+
+figure("timeline", () => {
+  const steps = rows("timelines", { file_id: chosen("file") });
+  const { file, duration_s, step_s } = steps[0];
+  const [unit, unit_s] = duration_s > 7200 ? ["h", 3600] : duration_s > 300 ? ["min", 60] : ["s", 1];
+  const edges = sequence(Math.ceil(duration_s / step_s) + 1).map((i) => Math.min(i * step_s, duration_s) / unit_s);
+  const byColumn = new Map(steps.map((step) => [Math.round(step.start_s / step_s), step]));
+  const { traces, layout } = sourceGrid(edges, (measure, column) => byColumn.get(column)?.[measure.key]);
+  return {
+    title: `Through ${file}`,
+    traces,
+    layout: { ...layout, xaxis: axis(`Time from the start of the recording (${unit})`, { showgrid: false }) },
+    note: `Each cell is ${durationText(step_s)}. Hatching, if any, marks time that was not recorded or was flagged.`,
+    numbers: steps,
+  };
+});
+
+const FILE_MARKS = [
+  ["Unreadable or cut short", ["skipped", "partial"], "x", -0.22],
+  ["Suspect clock", ["clock"], "diamond", 0],
+  ["Flagged audio", ["flagged"], "triangle-up", 0.22],
+];
+
+function troubleMarks(names) {
+  const troubled = rows("troubledFiles").filter((file) => file.date && names.includes(file.site));
+  return FILE_MARKS.flatMap(([name, kinds, symbol, shift]) => {
+    const days = Map.groupBy(troubled.filter((file) => kinds.includes(file.kind)), (file) => file.date + file.site);
+    const files = [...days.values()];
+    const mark = {
+      x: files.map(([file]) => `${file.date} 12:00`),
+      y: files.map(([file]) => names.indexOf(file.site) + shift),
+      text: files.map((list) => `${name}: ${countText(list.length, "file")}`),
+      marker: { symbol, size: 9, color: VERMILION, line: { color: "#ffffff", width: 1 } },
+    };
+    return files.length ? [{ ...mark, mode: "markers", hoverinfo: "text", name }] : [];
+  });
+}
+
+const allDates = distinct([...tables.days.date, ...tables.troubledFiles.date.filter(Boolean)]).sort();
+if (allDates.length) offer("coverage-period", seasonOptions(allDates));
+
+figure("recorded", () => {
+  const span = chosenSpan("coverage-period");
+  const days = rows("days").filter(within(span));
+  const names = [...sites.keys()];
+  const dates = datesFrom(...span);
+  const longest_s = quantile(pluck(days, "recorded_s"), 1) ?? 0;
+  const [unit, unit_s] = longest_s > 7200 ? ["h", 3600] : ["min", 60];
+  const [z, text] = sequence(2).map(() => names.map(() => dates.map(() => null)));
+  for (const day of days) {
+    const [row, column] = [names.indexOf(day.site), daysBetween(span[0], day.date)];
+    z[row][column] = day.recorded_s / unit_s;
+    text[row][column] = `${plain(day.site)}, ${dateText(day.date)}: ${durationText(day.recorded_s)}`;
+  }
+  const colours = { colorscale: colourScale(SEQUENTIAL.slice(1)), zmin: 0, zmax: longest_s / unit_s };
+  const grid = { type: "heatmap", x: [...dates, addDays(span[1], 1)], y: sequence(names.length), z, text, ygap: 2 };
+  const colorbar = colourBar(`Audio (${unit}/day)`);
+  const labels = names.map((name) => (facts.wrongClocks.includes(name) ? `⚠ clock: ${name}` : name));
+  return {
+    title: "Audio recorded each day",
+    traces: [{ ...grid, ...colours, colorbar, hoverinfo: "text", hoverongaps: false }, ...troubleMarks(names)],
+    layout: {
+      height: Math.max(180, heightFor(names.length)),
+      showlegend: true,
+      xaxis: datesAxis(...span, { showgrid: false }),
+      yaxis: namesAxis(labels),
+      images: [hatching()],
+    },
+    numbers: days.map(({ site, date, recorded_s }) => ({ site, date, recorded_s })),
+  };
+});

@@ -1,0 +1,78 @@
+// The false-colour spectrogram, painted on a canvas and placed on a time axis.
+
+const BAND_NAMES = { band_aci: "Acoustic complexity", band_entropy: "Brief calls (low entropy)", band_cover: "Cover" };
+const WIDEST_PICTURE_PX = 3000;
+
+const bandLevel = (text, band) => (text.charCodeAt(band) - facts.bands.firstCharacter) / (facts.bands.levels - 1);
+
+/** Columns that share a pixel are averaged. Time with no audio stays clear, and shows the hatching. */
+function paintBands(columns, start_ms, slots, channels) {
+  const { count } = facts.bands;
+  const width = Math.min(slots, WIDEST_PICTURE_PX);
+  const image = new ImageData(width, count);
+  const pixelOf = (column) => Math.floor(((millis(column.time) - start_ms) / 60_000 / column.width / slots) * width + 1e-6);
+  for (const [x, sharing] of Map.groupBy(columns, pixelOf)) {
+    for (let band = 0; band < count; band++) {
+      const mean = (name) => sharing.reduce((total, column) => total + bandLevel(column[name], band), 0) / sharing.length;
+      image.data.set([...channels.map((name) => 255 * mean(name) ** 0.75), 255], 4 * ((count - 1 - band) * width + x));
+    }
+  }
+  const small = Object.assign(document.createElement("canvas"), { width, height: count });
+  small.getContext("2d").putImageData(image, 0, 0);
+  // Enlarged here without smoothing, since a browser would blur the edges of gaps.
+  const size = { width: width * Math.ceil(2000 / width), height: count * 6 };
+  const large = Object.assign(document.createElement("canvas"), size);
+  const pen = Object.assign(large.getContext("2d"), { imageSmoothingEnabled: false });
+  pen.drawImage(small, 0, 0, size.width, size.height);
+  return large.toDataURL();
+}
+
+function bandNumbers(columns) {
+  const { count, topHz, ranges } = facts.bands;
+  return columns.flatMap((column) =>
+    sequence(count).map((band) => {
+      const row = { site: column.site, time: column.time, minutes: column.width, from_hz: (band * topHz) / count };
+      for (const [name, [low, high]] of Object.entries(ranges)) {
+        row[name] = +((low + bandLevel(column[name], band) * (high - low)) / 255).toFixed(3);
+      }
+      return row;
+    }),
+  );
+}
+
+figure("false-colour", () => {
+  const [site, [first, last], band] = [chosenSite(), chosenSpan("span"), chosen("band")];
+  const title = `False-colour spectrogram of ${site.site}`;
+  if (!site.days) return { title, nothing: NO_TIME };
+  const end = addDays(last, 1);
+  const columns = rows("falseColour", { site: site.site }).filter(({ time }) => time >= first && time < end);
+  if (!columns.length) return { title, nothing: "No index interval falls on these dates." };
+
+  // A single recording fills the picture, rather than a sliver of its day.
+  const width_ms = columns[0].width * 60_000;
+  const [start_ms, end_ms] = [millis(columns[0].time), millis(columns.at(-1).time) + width_ms];
+  const channels = band === "all" ? Object.keys(BAND_NAMES) : [band, band, band];
+  const topKhz = facts.bands.topHz / 1000;
+  const picture = {
+    source: paintBands(columns, start_ms, Math.round((end_ms - start_ms) / width_ms), channels),
+    ...{ xref: "x", yref: "y", x: stamp(start_ms), y: topKhz, sizex: end_ms - start_ms, sizey: topKhz, sizing: "stretch" },
+  };
+  const keys = band === "all" ? ["#ff3030", "#20c020", "#3050ff"] : ["#ffffff"];
+  const range = [start_ms, end_ms].map(stamp);
+  return {
+    title: `${title}, ${spanText(first, last)}`,
+    traces: [
+      { x: range, y: [0, topKhz], mode: "none", hoverinfo: "skip", showlegend: false },
+      ...keys.map((colour, i) => legendKey(BAND_NAMES[channels[i]], colour)),
+    ],
+    layout: {
+      height: 380,
+      showlegend: true,
+      xaxis: axis(`Time (${plain(site.clock_name)})`, { type: "date", range, showgrid: false }),
+      yaxis: axis("Frequency (kHz)", { range: [0, topKhz], showgrid: false, fixedrange: true }),
+      images: [hatching(), picture],
+    },
+    note: `Each column is ${countText(columns[0].width, "minute")}. Brighter is more, on one scale for all sites; black is steady background, and hatching is time that was not recorded. Drag to zoom, and double-click to go back.`,
+    numbers: () => bandNumbers(columns),
+  };
+});

@@ -1,0 +1,127 @@
+"""The methods paragraphs of this run, for a paper, with their references."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+import woodnote
+from woodnote.dsp.spectrogram import WINDOW_S
+from woodnote.indices.presets import PRESETS
+from woodnote.labels import GROUPS
+from woodnote.reporting.estimates import MIN_SAMPLES
+from woodnote.reporting.pages import counted, duration, percent
+from woodnote.reporting.parts import Parts
+from woodnote.reporting.wording import date_span, listed
+
+_REFERENCES = {
+    "Boelman et al. 2007": "Boelman NT, Asner GP, Hart PJ, Martin RE (2007) Multi-trophic invasion resistance "
+    "in Hawaii: bioacoustics, field surveys, and airborne remote sensing. Ecological Applications 17: "
+    "2137–2144.",
+    "Kasten et al. 2012": "Kasten EP, Gage SH, Fox J, Joo W (2012) The remote environmental assessment "
+    "laboratory's acoustic library: an archive for studying soundscape ecology. Ecological Informatics 12: "
+    "50–67.",
+    "Pieretti et al. 2011": "Pieretti N, Farina A, Morri D (2011) A new methodology to infer the singing "
+    "activity of an avian community: the Acoustic Complexity Index (ACI). Ecological Indicators 11: 868–873.",
+    "Sueur et al. 2008": "Sueur J, Pavoine S, Hamerlynck O, Duvail S (2008) Rapid acoustic survey for "
+    "biodiversity appraisal. PLoS ONE 3: e4065.",
+    "Towsey et al. 2014": "Towsey M, Zhang L, Cottman-Fields M, Wimmer J, Zhang J, Roe P (2014) Visualization "
+    "of long-duration acoustic recordings of the environment. Procedia Computer Science 29: 703–712.",
+    "Villanueva-Rivera et al. 2011": "Villanueva-Rivera LJ, Pijanowski BC, Doucette J, Pekin B (2011) A primer "
+    "of acoustic analysis for landscape ecologists. Landscape Ecology 26: 1233–1246.",
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    paragraphs: list[str]
+    references: list[str]
+
+
+def methods(parts: Parts) -> Methods:
+    paragraphs = [f"{_audio(parts)} {_labels(parts)}", _indices(parts), _statistics(parts)]
+    cited = [entry for key, entry in _REFERENCES.items() if any(key in text for text in paragraphs)]
+    return Methods(paragraphs, cited)
+
+
+def _audio(parts: Parts) -> str:
+    survey, used = parts.survey, parts.account.summarised
+    rates = survey.results.files.filter("counted")["sample_rate"].drop_nulls().unique().sort()
+    first, last = parts.sites.select(pl.min("first"), pl.max("last")).row(0)
+    when = "" if first is None else f", {'on' if first == last else 'from'} {date_span(first, last)}"
+    text = (
+        f"We analysed {duration(used.seconds or 0)} of audio ({counted(used.files, 'recording')} at "
+        f"{listed([f'{rate / 1000:g}' for rate in rates])} kHz) from {counted(len(survey.sites), 'site')}{when}, "
+        f"with Woodnote {woodnote.__version__}."
+    )
+    if (channel := survey.results.settings.channel) is not None:
+        text += f" Channel {channel} was used."
+    if parts.account.left_out:
+        text += " Copies, audio outside deployments, digital silence and dead microphones were left out."
+    return text
+
+
+def _labels(parts: Parts) -> str:
+    results = parts.survey.results
+    settings = results.settings
+    thresholds = [f"{label} {results.thresholds[label]:.3g}" for label in results.labels]
+    text = (
+        f"A multi-label classifier (model “{settings.model_name}”, {settings.model_fingerprint[:12]}) scored "
+        f"each {WINDOW_S:g} s window, and a label was present where its score reached its threshold: "
+        f"{', '.join(thresholds)}."
+    )
+    if changed := [
+        label for label in results.labels if results.thresholds[label] != settings.thresholds[label]
+    ]:
+        text += f" We set the thresholds of {listed(changed)}; any others are the model's."
+    members = {
+        group: [label for label in labels if label in results.labels] for group, labels in GROUPS.items()
+    }
+    if groups := [f"{group} ({', '.join(labels)})" for group, labels in members.items() if labels]:
+        text += f" Labels were grouped as {listed(groups)}."
+    if parts.survey.of_kind("scene"):
+        text += " A window's scene names which of birds, insects and people it held."
+    precisions = [
+        f"{percent(p.value)} for {check.label} (95% Wilson interval {percent(p.low)} to {percent(p.high)}, "
+        f"n = {p.heard})"
+        for check in parts.checks
+        if (p := check.precision)
+    ]
+    if precisions:
+        text += f" In random samples of detections checked by ear, precision was {listed(precisions)}."
+    return text
+
+
+def _indices(parts: Parts) -> str:
+    settings = parts.survey.results.settings
+    spacing = f", one every {settings.index_every:g} s" if settings.index_every else ""
+    denoised = ", after spectral subtraction of the background noise" if settings.denoise else ""
+    text = (
+        f"For intervals of up to {settings.index_seconds:g} s{spacing}{denoised}, we computed the normalized "
+        "difference soundscape index (NDSI; Kasten et al. 2012), the acoustic complexity index (ACI; Pieretti et "
+        "al. 2011), the acoustic diversity and evenness indices (ADI, AEI; Villanueva-Rivera et al. 2011), the "
+        "bioacoustic index (BI; Boelman et al. 2007), acoustic entropy (Ht, Hf, H; Sueur et al. 2008) and the "
+        f"level relative to full scale. {PRESETS[settings.indices].method}"
+    )
+    if parts.survey.of_kind("dry"):
+        text += " Indices without weather leave out every interval in which wind or rain was detected."
+    if not parts.survey.timed.is_empty():
+        text += " False-colour spectrograms follow Towsey et al. 2014."
+    return text
+
+
+def _statistics(parts: Parts) -> str:
+    text = "Shares are of recorded time, and means of indices are weighted by recorded time."
+    if parts.survey.timed.is_empty():
+        return text
+    clocks = parts.sites.filter(pl.col("days") > 0)["clock_name"].unique(maintain_order=True).to_list()
+    text += (
+        f" Times of day follow one fixed clock for each site ({listed(clocks)}). The 95% intervals are Student's, "
+        "from the variance of a ratio with days as the sampling units (sites, for groups of sites), and need "
+        f"at least {MIN_SAMPLES} units; they reflect variation between units, not the classifier's errors."
+    )
+    if parts.company["with_s"].sum():
+        text += (
+            " Animals with and without human sound were compared within each site, month and hour of the day, "
+            "with Mantel–Haenszel weights and a jackknife over dates."
+        )
+    return text

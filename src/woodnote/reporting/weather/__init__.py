@@ -1,0 +1,1 @@
+"""A weather station's table, set beside what was heard."""

@@ -100,8 +100,8 @@ def test_a_drive_that_vanishes_in_mid_run_costs_no_rows_and_the_next_run_complet
 def test_a_read_that_the_drive_cut_short_is_not_taken_for_a_short_file(card, out, undisturbed):
     path = card / "oak" / name(2)
     whole, status = path.read_bytes(), path.stat()
-    [partial] = analyze(card, out, on_progress=lambda done, _: done or cut_short(path)).partial
-    assert "tries again" in partial.problem
+    [skipped] = analyze(card, out, on_progress=lambda done, _: done or cut_short(path)).skipped
+    assert "drive" in skipped.problem
     path.write_bytes(whole)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     analyze(card, out)
@@ -149,6 +149,16 @@ def test_a_copied_folder_is_kept_beside_its_original_and_counted_once(card, out)
     analyze(shutil.copytree(card, card.with_name("backup")), out)
     files = woodnote.open_results(out).files
     assert (files.height, files["counted"].sum()) == (8, 4)
+
+
+def test_another_card_with_the_same_names_and_one_equal_file_displaces_nothing(card, out):
+    (card / "empty.wav").touch()
+    analyze(card, out)
+    other = card.rename(card.with_name("other card"))
+    for number in (1, 2, 3):
+        write_wav(other / "oak" / name(number), seconds=3)
+    analyze(other, out)
+    assert plain_tables(out)["files"].filter(input_folder=str(card)).height == 4
 
 
 def test_equal_audio_from_another_time_is_no_move(card, out):

@@ -9,7 +9,7 @@ import woodnote
 from tests.analysis.cards import assert_same_results, name, write_wav
 from tests.analysis.hazards import wait_until
 from tests.results.factory import recording
-from woodnote.analysis.arrivals import PATIENCE, RETRY_EVERY_S, Arrivals
+from woodnote.analysis.arrivals import BATCH_BYTES, PATIENCE, RETRY_EVERY_S, Arrivals
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
 
@@ -22,6 +22,11 @@ def test_a_file_is_taken_once_after_it_has_stood_still():
     arrivals = Arrivals(settle_s=3)
     taken = [arrivals.settled([of_size(size)], now) for now, size in enumerate([1, 1, 2, 2, 2, 2, 2, 2])]
     assert taken == [[]] * 5 + [[of_size(2)]] + [[]] * 2
+
+
+def test_a_backlog_comes_in_batches_however_large_a_file_is():
+    arrivals, files = Arrivals(settle_s=1), [of_size(BATCH_BYTES * 2), of_size(1), of_size(2)]
+    assert [arrivals.settled(files, now) for now in range(4)] == [[], files[:1], files[1:], []]
 
 
 def test_a_stalled_copy_is_waited_for_and_a_failed_file_is_tried_now_and_then():

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from tests.results.factory import make_results, make_settings, recording, write_results
 from woodnote.errors import WoodnoteError
 from woodnote.labels import GROUPS, SOURCES, scene_name
-from woodnote.results import writing
+from woodnote.results import batches, writing
 from woodnote.results.defaults import Defaults, remember
 from woodnote.results.reading import open_results
 from woodnote.results.thresholds import save_thresholds
@@ -75,11 +76,15 @@ def test_weather_share_equals_counting_second_by_second(tmp_path_factory, rain, 
 
 def test_rows_come_in_order_of_file_and_time_from_any_parts(tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "PART_FILES", 2)
+    monkeypatch.setattr(batches, "BATCH_S", 250)
     results = make_results(tmp_path / "林 [1]", [recording(name, duration_s=120) for name in "dbeac"])
     assert results.windows.select("file", "start_s").rows() == [
         (f, s) for f in "abcde" for s in range(0, 120, 5)
     ]
     assert results.indices.select("file", "start_s").rows() == [(f, s) for f in "abcde" for s in (0, 60)]
+    late = pl.col("start_s") > 0
+    assert results.scan_indices().head(7).filter(late).select("file").collect().height == 3
+    assert results.scan_indices().filter(late).select(pl.len()).collect().item() == 5
     chosen = results.files["file_id"][:1]
     for scan in (results.scan_windows, results.scan_indices, results.scan_embeddings, results.scan_bands):
         assert set(scan(chosen).collect()["file_id"]) == set(chosen)

@@ -7,7 +7,7 @@ import pytest
 import woodnote
 from tests.results.factory import recording, write_results
 from woodnote.errors import WoodnoteError
-from woodnote.results.exports import tables
+from woodnote.results import batches
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +26,9 @@ def exported(folder, table, path, **options):
         return list(csv.DictReader(text))
 
 
-@pytest.mark.parametrize("sorted_at_once_s", [1, 1e9])
-def test_windows_are_in_order_with_iso_times_and_decisions_of_0_or_1(
-    folder, tmp_path, monkeypatch, sorted_at_once_s
-):
-    monkeypatch.setattr(tables, "_SORTED_AT_ONCE_S", sorted_at_once_s)
+@pytest.mark.parametrize("batch_s", [1, 1e9])
+def test_windows_are_in_order_with_iso_times_and_decisions_of_0_or_1(folder, tmp_path, monkeypatch, batch_s):
+    monkeypatch.setattr(batches, "BATCH_S", batch_s)
     rows = exported(folder, "windows", tmp_path / "windows.csv")
     assert [float(row["start_s"]) for row in rows] == [0, 5, *range(0, 1020, 5), 0]
     assert [(row["site"], row["time"], row["birds"], row["biophony"]) for row in (*rows[1:3], rows[-1])] == [

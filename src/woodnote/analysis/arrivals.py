@@ -4,14 +4,17 @@ The folder is listed again and again, since change events do not cross network d
 """
 
 from collections.abc import Iterable
+from itertools import accumulate
 
-from woodnote.analysis.guard import failed_to_read
 from woodnote.recordings.discovery import FoundFile
 from woodnote.results.schema import FileRow
 
 # A file that looks cut short may be a copy that has stalled, so it gets this many settling times more.
 PATIENCE = 5
 RETRY_EVERY_S = 600.0
+# A long backlog is taken in batches, after each of which the report is remade.
+BATCH_FILES = 5_000
+BATCH_BYTES = 20_000_000_000
 
 
 class Arrivals:
@@ -28,7 +31,9 @@ class Arrivals:
         self._now = now
         self._first_seen = {file: self._first_seen.get(file, now) for file in found}
         self._due = {file: self._due.get(file, now + self._settle_s) for file in self._first_seen}
-        ready = [file for file, due in self._due.items() if due <= now]
+        ready = [file for file, due in self._due.items() if due <= now][:BATCH_FILES]
+        sizes = accumulate((file.size_bytes for file in ready), initial=0)
+        ready = [file for file, before in zip(ready, sizes, strict=False) if before < BATCH_BYTES]
         self._due |= dict.fromkeys(ready, float("inf"))
         return ready
 
@@ -38,6 +43,6 @@ class Arrivals:
         if row.status != "ok" and self._now < patient_until:
             self._due[file] = patient_until
             return True
-        if failed_to_read(row):
+        if row.status == "skipped":
             self._due[file] = self._now + RETRY_EVERY_S
         return False

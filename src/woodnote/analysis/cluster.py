@@ -85,6 +85,10 @@ def run_on_cluster(jobs: Jobs, work: Work, listener: Listener, *, client: "distr
         yield from _run(jobs, work, listener, client)
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
         raise WoodnoteError(f"The connection to the Dask scheduler was lost. {_RESUME}") from error
+    except ImportError as error:
+        raise WoodnoteError(
+            f"A Dask worker that joined late cannot run Woodnote ({error}). Install it there. {_RESUME}"
+        ) from error
 
 
 def _run(jobs: Jobs, work: Work, listener: Listener, client: "distributed.Client") -> Outcomes:

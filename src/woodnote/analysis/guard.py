@@ -1,7 +1,6 @@
 """The unit of work as runs call it: whatever goes wrong with one file becomes that file's row."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from woodnote.analysis.recording import analyze_recording
 from woodnote.model.model import Model
@@ -10,7 +9,6 @@ from woodnote.recordings.opening import open_bytes
 from woodnote.results.schema import FileRow, RecordingRows, file_id
 from woodnote.results.settings import Settings
 
-READ_ERROR = "read error"
 _CHUNK_BYTES = 2**20
 
 
@@ -25,16 +23,12 @@ def analyze_guarded(
             f"The analysis failed unexpectedly ({type(error).__name__}: {error}). The next run tries again; "
             "if it fails again, please report it.",
         )
-    if rows.file.status != "partial" or _can_read_through(found):
-        return rows
-    return replace(
-        rows,
-        file=replace(
-            rows.file,
-            problem=f"{rows.file.problem} Its drive did not deliver all of it, so the next run tries again.",
-            flags=";".join(filter(None, (rows.file.flags, READ_ERROR))),
-        ),
-    )
+    if rows.file.status == "partial" and not _can_read_through(found):
+        # Stored as partial, it would never be read again.
+        return skipped_rows(
+            found, "Its drive did not deliver all of it. Check the drive, and run the command again."
+        )
+    return rows
 
 
 def skipped_rows(found: FoundFile, problem: str) -> RecordingRows:
@@ -51,13 +45,8 @@ def skipped_rows(found: FoundFile, problem: str) -> RecordingRows:
     return RecordingRows(row)
 
 
-def failed_to_read(row: FileRow) -> bool:
-    """A file that is merely cut short would give the same rows again, so it is not among these."""
-    return row.status == "skipped" or READ_ERROR in (row.flags or "")
-
-
 def _can_read_through(found: FoundFile) -> bool:
-    """To a decoder, a drive that fails looks just like a file that ends early."""
+    """To a decoder, a drive that fails can look just like a file that ends early."""
     try:
         with open_bytes(found.path) as file:
             return sum(map(len, iter(lambda: file.read(_CHUNK_BYTES), b""))) >= found.size_bytes

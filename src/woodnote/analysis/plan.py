@@ -1,17 +1,14 @@
 """Comparing the files found with the rows stored: what is done, what has moved, and what is left to do."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from woodnote.analysis.guard import failed_to_read
+from woodnote.analysis.missing import Missing
 from woodnote.recordings.discovery import FoundFile, locate
-from woodnote.recordings.identity import recording_id
 from woodnote.recordings.metadata import read_metadata
 from woodnote.results.schema import FileRow, file_id
 
@@ -44,8 +41,8 @@ def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan
     # A folder that could not be listed has a row of its own, until it can be.
     plan.dropped = [row.file_id for row in unclaimed if row.size_bytes == 0 and _can_list(_path(row))]
 
-    for file, row in _from_other_recorders(own).items():
-        plan.moves[row.file_id] = aside = _set_aside(row)
+    for file, displaced in _from_other_recorders(own).items():
+        plan.moves[displaced.file_id] = aside = _set_aside(displaced)
         own[file] = None
         if aside.file_id in stored:
             plan.dropped.append(aside.file_id)
@@ -56,11 +53,11 @@ def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan
             plan.moves[row.file_id] = _at(row, file)
         if row is None or not is_unchanged(row, file):
             unknown.append(file)
-        elif failed_to_read(row):
+        elif row.status == "skipped":
             plan.jobs[file] = []
 
     dropped = set(plan.dropped)
-    missing = _Missing([row for row in unclaimed if row.file_id not in dropped], unknown)
+    missing = Missing([row for row in unclaimed if row.file_id not in dropped], unknown)
     for file in unknown:
         moved = missing.take_same_recording(file)
         if moved:
@@ -69,11 +66,10 @@ def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan
                 plan.dropped.append(overwritten.file_id)
             plan.moves[moved.file_id] = replace(_at(moved, file), modified_ns=file.modified_ns)
             plan.moved += 1
-        if not moved or failed_to_read(moved):
+        else:
             plan.jobs[file] = []
-    for file in unknown:
-        if file in plan.jobs and (earlier := missing.take_earlier_form(file)):
-            plan.jobs[file].append(earlier.file_id)
+    for file, earlier in missing.take_earlier_forms([file for file in unknown if file in plan.jobs]):
+        plan.jobs[file].append(earlier.file_id)
     return plan
 
 
@@ -119,60 +115,6 @@ def _set_aside(row: FileRow) -> FileRow:
     return replace(row, input_folder=aside, file_id=file_id(aside, row.file))
 
 
-class _Missing:
-    """Stored rows whose files are gone from their places. Each is given out once."""
-
-    def __init__(self, rows: Collection[FileRow], unknown: Collection[FoundFile]) -> None:
-        self._is_folder = cache(os.path.isdir)
-        self._rows = {row.file_id: row for row in rows} if unknown else {}
-        self._moved_from: dict[str, set[str]] = defaultdict(set)
-        self._sizes = {row.size_bytes for row in self._rows.values()}
-        # AudioMoths write thousands of files of one size, so candidates are looked up by more than that.
-        self._by: dict[tuple[object, ...], list[FileRow]] = defaultdict(list)
-        for row in self._rows.values():
-            if row.status == "skipped":
-                self._by["name", row.size_bytes, _name(row.file)].append(row)
-            else:
-                self._by["clock", row.size_bytes, row.start_clock, row.recorder, _name(row.file)].append(row)
-                self._by["clock", row.size_bytes, row.start_clock, row.recorder, None].append(row)
-                self._by["modified", row.size_bytes, row.modified_ns].append(row)
-
-    def take_same_recording(self, file: FoundFile) -> FileRow | None:
-        if file.size_bytes not in self._sizes:
-            return None
-        metadata = read_metadata(file)
-        key = ("clock", file.size_bytes, metadata.start_clock, metadata.recorder)
-        row = self._take_equal(file, (*key, _name(file.file))) or self._take_equal(file, (*key, None))
-        if row:
-            self._moved_from[file.input_folder].add(row.input_folder)
-        return row
-
-    def take_earlier_form(self, file: FoundFile) -> FileRow | None:
-        """The row of a file that moved and must still be analysed: it changed, failed or was renamed."""
-        ids = (file_id(folder, file.file) for folder in sorted(self._moved_from[file.input_folder]))
-        candidates = [self._rows[old_id] for old_id in ids if old_id in self._rows]
-        candidates += self._by.get(("name", file.size_bytes, _name(file.file)), [])
-        return self._take(candidates) or self._take_equal(
-            file, ("modified", file.size_bytes, file.modified_ns)
-        )
-
-    def _take_equal(self, file: FoundFile, key: tuple[object, ...]) -> FileRow | None:
-        identify = cache(lambda start_clock: recording_id(file.path, start_clock))
-        # Among true copies, prefer the row from the same place below its input folder.
-        rows = sorted(self._by.get(key, []), key=lambda row: row.file != file.file)
-        return self._take(row for row in rows if identify(row.start_clock) == row.recording_id)
-
-    def _take(self, rows: Iterable[FileRow]) -> FileRow | None:
-        for row in rows:
-            if row.file_id in self._rows and self._is_gone(row):
-                return self._rows.pop(row.file_id)
-        return None
-
-    def _is_gone(self, row: FileRow) -> bool:
-        # The folder is asked about once, as each question to a dropped network drive can take seconds.
-        return not (self._is_folder(locate(row.input_folder, "")) and os.path.exists(_path(row)))  # noqa: PTH110
-
-
 def _can_list(path: Path) -> bool:
     with suppress(OSError), os.scandir(path):
         return True
@@ -189,7 +131,3 @@ def _path(row: FileRow) -> Path:
 
 def _folder(file: FoundFile) -> tuple[Path, str]:
     return file.root, file.file.rpartition("/")[0]
-
-
-def _name(file: str) -> str:
-    return file.rpartition("/")[2]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from woodnote.analysis.guard import analyze_guarded, failed_to_read, skipped_rows
+from woodnote.analysis.guard import analyze_guarded, skipped_rows
 from woodnote.analysis.interrupts import deferring_ctrl_c
 from woodnote.analysis.plan import id_of, make_plan
 from woodnote.analysis.progress import OnProgress, Progress, estimate_seconds
@@ -118,7 +118,11 @@ def update_results(
 def _store(file: FoundFile, result: RecordingRows, writer: ResultsWriter, supersedes: list[str]) -> bool:
     """A file whose drive has gone keeps the rows that it had, and is tried again by the next run."""
     earlier = [writer.rows[old_id] for old_id in (id_of(file), *supersedes) if old_id in writer.rows]
-    if failed_to_read(result.file) and any(row.status != "skipped" for row in earlier) and not can_open(file):
+    if (
+        result.file.status == "skipped"
+        and any(row.status != "skipped" for row in earlier)
+        and not can_open(file)
+    ):
         return False
     writer.add(result, supersedes=supersedes)
     return True

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing import current_process
 from typing import Protocol
 
 from threadpoolctl import threadpool_limits
@@ -40,7 +41,8 @@ def _run_locally(
 ) -> Outcomes:
     total_s = sum(jobs.values()) + FILE_OVERHEAD_S * len(jobs)
     useful = max(min(len(jobs), int(total_s / WORKER_START_S)), 1)
-    if not isolate and 1 in (useful, workers):
+    # A daemon, such as a worker of the caller's own pool, may not start processes.
+    if current_process().daemon or (not isolate and 1 in (useful, workers)):
         return _run_here(jobs, work, listener.advanced)
     from loky import cpu_count
 

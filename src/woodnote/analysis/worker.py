@@ -24,6 +24,8 @@ def serve(inbox: Connection, outbox: Connection) -> None:
         with suppress(OSError):  # the parent has died, which _listen is about to notice
             outbox.send(message)
 
+    untold_s = 0.0
+
     def advance(seconds: float) -> None:
         nonlocal untold_s
         untold_s += seconds

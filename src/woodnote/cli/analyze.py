@@ -1,7 +1,8 @@
 """`woodnote analyze`."""
 
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,11 +10,12 @@ from woodnote.cli import options
 from woodnote.cli.console import progress, say, warn
 from woodnote.cli.summary import summary_lines, uncounted_lines
 
+if TYPE_CHECKING:
+    from woodnote.analysis.run import RunSummary
+
 
 def analyze(
-    inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT", help="Folders of recordings, or files.")
-    ],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Folders of recordings, or files.")],
     out: options.Out,
     model: options.Model = None,
     sites: options.Sites = None,
@@ -35,7 +37,12 @@ def analyze(
     try:
         from woodnote.workflows.analyze import analyze
 
-        with progress("Analysing", "hours", decimals=1) as update:
+        with ExitStack() as bar:
+
+            def show_summary(summary: "RunSummary") -> None:
+                bar.close()
+                say("\n".join(summary_lines(summary, out)))
+
             results = analyze(
                 inputs,
                 out,
@@ -51,8 +58,8 @@ def analyze(
                 channel=channel,
                 report=not no_report,
                 scheduler=scheduler,
-                on_progress=update,
-                on_summary=lambda summary: say("\n".join(summary_lines(summary, out))),
+                on_progress=bar.enter_context(progress("Analysing", "hours", decimals=1)),
+                on_summary=show_summary,
                 on_warning=warn,
             )
     except KeyboardInterrupt:

@@ -8,12 +8,14 @@ import typer
 
 import woodnote
 from woodnote.cli.analyze import analyze
+from woodnote.cli.compare import compare
 from woodnote.cli.console import say, warn
 from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
 from woodnote.cli.report import report
 from woodnote.cli.review import review
+from woodnote.cli.train import train
 from woodnote.cli.watch import watch
 from woodnote.errors import WoodnoteError
 
@@ -34,6 +36,8 @@ app.command()(report)
 app.command()(review)
 app.command()(export)
 app.command()(evaluate)
+app.command()(train)
+app.command()(compare)
 
 
 def _show_version(wanted: bool) -> None:

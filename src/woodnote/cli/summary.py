@@ -49,6 +49,8 @@ def uncounted_lines(results: "Results") -> Iterator[str]:
         yield f"Left out of summaries: {_files(count)} ({reason})."
     if count := files["local_start_time"].null_count():
         yield f"Left out of time plots: {_files(count)} with no usable time."
+    if count := files["clock_problem"].count():
+        yield f"Doubtful clock in {_files(count)}, such as: {files['clock_problem'].drop_nulls()[0]}"
     flags = files["flags"].drop_nulls().str.split(";").explode().str.strip_chars()
     if counts := flags.drop_nulls().value_counts().sort("flags").rows():
         yield f"Flagged: {', '.join(f'{flag} in {_files(count)}' for flag, count in counts)}."

@@ -37,7 +37,7 @@ def any_heard(labels: Collection[str], thresholds: Mapping[str, float]) -> pl.Ex
 
 def decisions(thresholds: Mapping[str, float]) -> dict[str, pl.Expr]:
     """A column for each label and each group."""
-    members = {label: (label,) for label in thresholds}
+    members: dict[str, Collection[str]] = {label: (label,) for label in thresholds}
     # A model may be trained on the groups themselves.
     members |= {group: (*labels, group) for group, labels in GROUPS.items()}
     return {name: any_heard(labels, thresholds) for name, labels in members.items()}

@@ -4,19 +4,23 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.indices.presets import BAND_COLUMNS
 from woodnote.recordings.discovery import locate
+from woodnote.results.batches import file_batches, one_after_another
 from woodnote.results.commit import complete_interrupted
 from woodnote.results.defaults import recall
 from woodnote.results.heard import SHARES, WHERE_AND_WHEN, decisions, scene, with_shares
 from woodnote.results.layout import read_files, read_settings, scan_parts
 from woodnote.results.settings import Settings
 from woodnote.results.thresholds import choose_thresholds
-from woodnote.sites.placement import place
+from woodnote.sites.placement import place, placement_warnings
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _COUNTED_SPAN = ("counted_from_s", "counted_to_s")
 
@@ -34,6 +38,7 @@ class Results:
     thresholds: dict[str, float]
     files: pl.DataFrame
     sites: pl.DataFrame
+    sites_table: Path | None
     _parts: pl.DataFrame
 
     def __repr__(self) -> str:
@@ -42,6 +47,11 @@ class Results:
     @property
     def labels(self) -> tuple[str, ...]:
         return self.settings.labels
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the sites table and the recordings miss each other."""
+        return placement_warnings(self.files, self.sites_table)
 
     @cached_property
     def windows(self) -> pl.DataFrame:
@@ -62,15 +72,14 @@ class Results:
         )
 
     def scan_indices(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
-        def of_parts(parts: list[int]) -> pl.LazyFrame:
-            indices = scan_parts(self.path, "indices", parts, self.settings).drop(BAND_COLUMNS)
-            return with_shares(
-                indices, scan_parts(self.path, "windows", parts, self.settings), self.thresholds
-            )
+        def of_files(ids: list[str]) -> pl.LazyFrame:
+            indices = self._stored("indices", ids).drop(BAND_COLUMNS)
+            return with_shares(indices, self._stored("windows", ids), self.thresholds)
 
-        # Part by part, so that only one part's windows are in memory at a time.
-        frames = [of_parts([part]) for part in self._parts_of(file_ids)] or [of_parts([])]
-        return self._placed(pl.concat(frames, parallel=False), file_ids).select(
+        # The shares need windows in memory. Files of one part stay together, so that it is read once.
+        files = _chosen(self._parts, file_ids).sort("part", maintain_order=True)
+        indices = one_after_another(of_files, file_batches(files))
+        return self._placed(indices, file_ids).select(
             *WHERE_AND_WHEN,
             "recorded_s",
             *self.settings.index_columns,
@@ -104,10 +113,11 @@ class Results:
         return {file_id: (folder, file) for file_id, folder, file in rows}
 
     def _scan(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
-        return self._placed(scan_parts(self.path, table, self._parts_of(file_ids), self.settings), file_ids)
+        return self._placed(self._stored(table, file_ids), file_ids)
 
-    def _parts_of(self, file_ids: Collection[str] | None) -> list[int]:
-        return _chosen(self._parts, file_ids)["part"].unique().sort().to_list()
+    def _stored(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
+        parts = _chosen(self._parts, file_ids)["part"].unique().sort().to_list()
+        return _chosen(scan_parts(self.path, table, parts, self.settings), file_ids)
 
     def _placed(self, rows: pl.LazyFrame, file_ids: Collection[str] | None) -> pl.LazyFrame:
         """The join also drops rows that a running analysis has added since these results were opened."""
@@ -139,10 +149,11 @@ def open_results(
     settings = read_settings(folder)
     complete_interrupted(folder)
     defaults = recall(folder)
+    sites_table = defaults.sites if sites is None else Path(sites).expanduser()
     stored = read_files(folder, settings).sort("input_folder", "file")
     files, site_rows = place(
         stored.drop("part"),
-        sites=defaults.sites if sites is None else Path(sites),
+        sites=sites_table,
         timezone=defaults.timezone if timezone is None else timezone,
         clock_offset=defaults.clock_offset if clock_offset is None else clock_offset,
     )
@@ -163,9 +174,10 @@ def open_results(
         thresholds=choose_thresholds(folder, settings.thresholds, thresholds),
         files=files.select(*first, pl.exclude(first)).sort("input_folder", "file"),
         sites=site_rows,
-        _parts=stored.select("file_id", "part"),
+        sites_table=sites_table,
+        _parts=stored.select("file_id", "part", "recorded_s"),
     )
 
 
-def _chosen(files: pl.DataFrame, file_ids: Collection[str] | None) -> pl.DataFrame:
-    return files if file_ids is None else files.filter(pl.col("file_id").is_in(list(file_ids)))
+def _chosen(rows: Frame, file_ids: Collection[str] | None) -> Frame:
+    return rows if file_ids is None else rows.filter(pl.col("file_id").is_in(list(file_ids)))

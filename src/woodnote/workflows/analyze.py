@@ -80,6 +80,9 @@ def publish(out: Path, *, report: bool, on_warning: Callable[[str], None] | None
     """Bring what depends on the rows up to date: people's labels of audio that moved, and the report."""
     results = open_results(out)
     follow_recordings(results)
+    if on_warning:
+        for warning in results.warnings:
+            on_warning(warning)
     if report:
         from woodnote.reporting.report import write_report
 

@@ -1,8 +1,10 @@
 """`woodnote watch`."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from woodnote.analysis.arrivals import Arrivals
@@ -73,12 +75,13 @@ def watch(
             warned.add(text)
             on_warning(text)
 
-    def look(folder: Path) -> list[FoundFile]:
-        try:
-            return find_inputs([folder], out)
-        except WoodnoteError:
+    def look() -> list[FoundFile]:
+        present = [folder for folder in folders if os.path.exists(folder)]  # noqa: PTH110 (never raises)
+        for folder in set(folders) - set(present):
             warn(f"{folder} has gone. Its rows are kept, and watching goes on when it is back.")
-            return []
+        with suppress(WoodnoteError):  # it went this very moment
+            return find_inputs(present, out)
+        return []
 
     arrivals = Arrivals(settle_s)
     with (
@@ -92,7 +95,7 @@ def watch(
         stale, publish_at, pause_s = bool(writer.rows), 0.0, 0.0
         while not stop.wait(pause_s):
             started = time.monotonic()
-            ready = arrivals.settled([file for folder in folders for file in look(folder)], started)
+            ready = arrivals.settled(look(), started)
             pause_s = max(min(settle_s / 3, 5.0), (time.monotonic() - started) * _REST)
             if ready:
                 before = dict(writer.rows)

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from woodnote.results.exports.tables import file_batches
+from woodnote.results.batches import file_batches
 from woodnote.results.reading import Results
 from woodnote.results.selection import Selection
 

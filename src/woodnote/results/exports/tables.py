@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.errors import WoodnoteError
+from woodnote.results.batches import file_batches, one_after_another
 from woodnote.results.reading import Results
 from woodnote.results.schema import TABLES
 from woodnote.results.thresholds import SAVED_THRESHOLDS
@@ -14,8 +15,6 @@ from woodnote.tables.write import write_csv
 
 # Each column of clock times, with the column that holds its offset from UTC.
 _OFFSETS = {"time": "utc_offset_s", "local_start_time": "utc_offset_s", "start_time": "clock_offset_s"}
-# Rows are sorted this much audio at a time, so that memory does not grow with the results.
-_SORTED_AT_ONCE_S = 200 * 3600
 
 
 def table_rows(results: Results, table: str) -> pl.LazyFrame:
@@ -26,14 +25,7 @@ def table_rows(results: Results, table: str) -> pl.LazyFrame:
         "windows": results.scan_windows,
         "indices": results.scan_indices,
     }[table]
-    batches = file_batches(results.files) or [[]]
-    return pl.concat([results.in_order(scan(ids)) for ids in batches], parallel=False)
-
-
-def file_batches(files: pl.DataFrame) -> list[list[str]]:
-    """The ids of `files` in order, in groups whose rows fit in memory."""
-    batch = pl.col("recorded_s").fill_null(0).cum_sum() // _SORTED_AT_ONCE_S
-    return files.group_by(batch, maintain_order=True).agg("file_id")["file_id"].to_list()
+    return one_after_another(lambda ids: results.in_order(scan(ids)), file_batches(results.files))
 
 
 def with_iso_times(rows: pl.LazyFrame) -> pl.LazyFrame:

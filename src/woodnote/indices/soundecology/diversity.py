@@ -40,8 +40,9 @@ class Diversity:
             np.add.at(counts, steps[:, rows].ravel(), np.int32(1))
 
     def values(self) -> Values:
-        threshold = _step(np.array([self._loudest * 10 ** (-_THRESHOLD_DB / 20)], np.float32))[0]
-        cells = self._counts[:, max(1, round(threshold)) :].sum(axis=1)
+        loudest = float(_step(np.array([self._loudest], np.float32))[0])
+        threshold = max(1, round(loudest - _THRESHOLD_DB * _STEPS_PER_DB))
+        cells = self._counts[:, threshold : int(loudest) + 2].sum(axis=1)
         if not cells.any():
             return dict.fromkeys(("adi", "aei"), NO_SIGNAL)
         shares = cells / np.array([rows.stop - rows.start for rows in self._bands])

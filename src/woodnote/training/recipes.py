@@ -1,0 +1,88 @@
+"""Recipes: everything about a training run but its data. Any recipe can train any network."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from woodnote.errors import WoodnoteError
+from woodnote.model.front_end import FrontEnd
+from woodnote.training.augmentation import Augmentation, guangzhou_augmentation, shennongjia_augmentation
+from woodnote.training.batches import AugmentedBatches
+from woodnote.training.examples import Examples
+from woodnote.training.networks.scaling import Scaling, fixed_decibels, unit_decibels
+from woodnote.training.tasks import MultiLabel, Scenes, Task
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`keeps_best` keeps the epoch with the best held-out score, rather than the last."""
+
+    name: str
+    network: str
+    front_end: FrontEnd
+    scaling: Scaling
+    augment: Augmentation
+    task: type[Task]
+    epochs: int
+    held_out_share: float
+    keeps_best: bool
+    batch_size: int = 32
+    learning_rate: float = 0.001
+
+    def __post_init__(self) -> None:
+        if self.epochs < 1:
+            raise WoodnoteError(f"--epochs must be 1 or more, not {self.epochs}.")
+        if self.batch_size < 2:
+            raise WoodnoteError(f"--batch-size must be 2 or more, not {self.batch_size}.")
+        if not 0 < self.learning_rate < 1:
+            raise WoodnoteError(
+                f"--learning-rate must lie between 0 and 1, such as 0.001, not {self.learning_rate}."
+            )
+
+    def changed(self, *, epochs: int | None, batch_size: int | None, learning_rate: float | None) -> Self:
+        """This recipe with the settings that a user gave."""
+        return replace(
+            self,
+            epochs=self.epochs if epochs is None else epochs,
+            batch_size=self.batch_size if batch_size is None else batch_size,
+            learning_rate=self.learning_rate if learning_rate is None else learning_rate,
+        )
+
+    @property
+    def identity(self) -> str:
+        """What shapes each step. The rate is constant, so a longer run continues a shorter one."""
+        return f"{self.name}, batches of {self.batch_size}, learning rate {self.learning_rate:g}"
+
+    def batches(self, examples: Examples, *, seed: int) -> AugmentedBatches:
+        return AugmentedBatches(examples, self.front_end, self.augment, self.batch_size, seed)
+
+
+SHENNONGJIA = Recipe(
+    name="shennongjia",
+    network="shennongjia-cnn",
+    front_end=FrontEnd(bands=256, low_hz=0, high_hz=12_000, centred=True),
+    scaling=unit_decibels,
+    augment=shennongjia_augmentation,
+    task=MultiLabel,
+    epochs=50,
+    held_out_share=0.1,
+    # The paper's held-out tenth is a test set, so nothing is chosen on it.
+    keeps_best=False,
+)
+GUANGZHOU = Recipe(
+    name="guangzhou",
+    network="densenet-bc-34",
+    front_end=FrontEnd(bands=128, low_hz=0, high_hz=11_025, rate_hz=22_050, centred=True),
+    scaling=fixed_decibels,
+    augment=guangzhou_augmentation,
+    task=Scenes,
+    epochs=200,
+    held_out_share=0.2,
+    keeps_best=True,
+)
+RECIPES = {recipe.name: recipe for recipe in (SHENNONGJIA, GUANGZHOU)}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise WoodnoteError(f"There is no recipe called {name!r}. Choose one of {', '.join(RECIPES)}.")
+    return RECIPES[name]

@@ -1,0 +1,148 @@
+"""The Guangzhou paper's study: networks by clips per class by epochs, repeated over seeds."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+from woodnote.errors import WoodnoteError
+from woodnote.model.file import save_model
+from woodnote.storage import writing
+from woodnote.training.batches import Batch, plain_batch
+from woodnote.training.checkpoints import Checkpoint
+from woodnote.training.devices import Hardware
+from woodnote.training.examples import Examples
+from woodnote.training.export import count_multiply_adds
+from woodnote.training.fitting import fit
+from woodnote.training.history import Run
+from woodnote.training.learner import Learner
+from woodnote.training.recipes import Recipe
+from woodnote.training.run_files import load_run, save_run
+
+
+def possible_sizes(sizes: Sequence[int], training: Examples) -> list[int]:
+    """Ascending. Those that the commonest class cannot fill would all be the same clips, so become one."""
+    return sorted({min(size, int(training.class_counts.max())) for size in sizes})
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every run is scored on the same `validation` and `test` clips.
+
+    With `saves_models`, each network's run at the largest size and first seed becomes a model file.
+    """
+
+    folder: Path
+    recipe: Recipe
+    networks: Sequence[str]
+    sizes: Sequence[int]
+    seeds: Sequence[int]
+    training: Examples
+    validation: Examples
+    test: Examples | None
+    hardware: Hardware
+    saves_models: bool
+
+    def check_folder(self) -> None:
+        """Refuse a folder whose runs could not be compared with these."""
+        other = (
+            path for path in self.folder.glob("runs/*.json") if load_run(path).study != self._fingerprint
+        )
+        if path := next(other, None):
+            raise WoodnoteError(
+                f"{self.folder} holds a study of other clips, another split or another recipe ({path.name}). "
+                "Repeat that study's command, or choose another --out."
+            )
+
+    def run(self, on_progress: Callable[[float, float], None]) -> Iterator[list[Run]]:
+        """Train what is not yet done. After each size of each seed, yield all the runs that are finished.
+
+        Progress is in percent of what was left to do.
+        """
+        plan = [
+            (size, seed, [name for name in self.networks if not self._is_done(name, size, seed)])
+            for seed, size in product(self.seeds, self.sizes)
+        ]
+        weights = [len(names) * size for size, _, names in plan]
+        finished: list[Run] = []
+        for place, (size, seed, names) in enumerate(plan):
+
+            def on_step(epochs: float, place: int = place) -> None:
+                done = sum(weights[:place]) + weights[place] * epochs / self.recipe.epochs
+                on_progress(100 * done / sum(weights), 100)
+
+            if names:
+                self._fit(names, size, seed, on_step)
+            finished += [load_run(self._path(name, size, seed, ".json")) for name in self.networks]
+            if names or place == len(plan) - 1:
+                yield finished
+
+    def _fit(self, names: Sequence[str], size: int, seed: int, on_step: Callable[[float], None]) -> None:
+        training = self.training.per_class(size, seed=seed)
+        learners = [
+            Learner(name, self.recipe, training.task, seed=seed, hardware=self.hardware) for name in names
+        ]
+        checkpoints = [
+            Checkpoint(self._path(learner.name, size, seed, ".checkpoint"), learner, self._fingerprint)
+            for learner in learners
+        ]
+        for checkpoint in checkpoints:
+            checkpoint.resume()
+        costs = [
+            (
+                sum(p.numel() for p in each.kept.parameters()),
+                count_multiply_adds(each.kept, self.recipe.front_end),
+            )
+            for each in learners
+        ]
+
+        def record() -> None:
+            for learner, cost in zip(learners, costs, strict=True):
+                run = Run(
+                    self._fingerprint,
+                    learner.name,
+                    size,
+                    seed,
+                    *cost,
+                    self.hardware.name,
+                    tuple(learner.history),
+                )
+                save_run(run, self._path(learner.name, size, seed, ".json"))
+
+        validation, test = self._scored_batches
+        fit(checkpoints, training, validation=validation, test=test, on_step=on_step, on_epoch=record)
+        record()
+        for checkpoint in checkpoints:
+            if self.saves_models and (size, seed) == (max(self.sizes), self.seeds[0]):
+                save_model(
+                    checkpoint.learner.model(training),
+                    self.folder / "models" / f"{checkpoint.path.stem}.woodnote",
+                )
+            with writing(checkpoint.path):
+                checkpoint.path.unlink()
+
+    def _is_done(self, name: str, size: int, seed: int) -> bool:
+        """A run's checkpoint goes only after its record and its model are written."""
+        record = self._path(name, size, seed, ".json")
+        return (
+            record.exists()
+            and len(load_run(record).history) == self.recipe.epochs
+            and not self._path(name, size, seed, ".checkpoint").exists()
+        )
+
+    def _path(self, name: str, size: int, seed: int, suffix: str) -> Path:
+        return self.folder / "runs" / f"{name}_{size}-clips_{self.recipe.epochs}-epochs_seed-{seed}{suffix}"
+
+    @cached_property
+    def _scored_batches(self) -> tuple[Batch, Batch | None]:
+        front_end = self.recipe.front_end
+        return plain_batch(self.validation, front_end), plain_batch(
+            self.test, front_end
+        ) if self.test else None
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        parts = [part.fingerprint for part in (self.training, self.validation, self.test) if part]
+        return hashlib.sha256(repr((self.recipe.identity, parts)).encode()).hexdigest()[:16]

@@ -1,0 +1,106 @@
+"""`woodnote compare`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from woodnote.annotations.clips import LabelSet
+from woodnote.annotations.read import read_labels
+from woodnote.annotations.write import write_labels
+from woodnote.errors import WoodnoteError
+from woodnote.reporting.studies import write_study
+from woodnote.training.extra import require_train_extra
+
+PAPER_NETWORKS = ("resnet18", "resnet34", "efficientnet-b3", "mobilenet-v2", "densenet-bc-34")
+PAPER_SIZES = (50, 100, 200, 400, 600, 800)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A study's page, and its scores with a row for each network and size. `metric` names them."""
+
+    page: Path
+    metric: str
+    scores: pl.DataFrame
+
+
+def compare(
+    labels: Path | str,
+    out: Path | str,
+    *,
+    test: Path | str | None = None,
+    recipe: str = "guangzhou",
+    networks: Sequence[str] = PAPER_NETWORKS,
+    sizes: Sequence[int] = PAPER_SIZES,
+    epochs: int | None = None,
+    repeats: int = 3,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    hold_out: float | None = None,
+    split: str = "group",
+    seed: int = 0,
+    models: bool = True,
+    device: str | None = None,
+    workers: int | None = None,
+    complete: bool = False,
+    label_column: str | None = None,
+    min_confidence: float = 0.5,
+    on_message: Callable[[str], None] = lambda line: None,
+    on_progress: Callable[[float, float], None] = lambda done, total: None,
+) -> Comparison:
+    """Train each network on each number of clips per class, `repeats` times, into the folder `out`.
+
+    The options are those of the command, and the defaults the Guangzhou paper's. Called again, it trains only
+    what is missing. `on_message` gets each line that the command prints, and `on_progress` the percent done
+    and 100.
+    """
+    require_train_extra()
+    from woodnote.training.devices import Hardware
+    from woodnote.training.examples import Split
+    from woodnote.training.networks.catalogue import check_network
+    from woodnote.training.preparation import examples_to_test, training_examples
+    from woodnote.training.recipes import find_recipe
+    from woodnote.training.study import Study, possible_sizes
+
+    plan = find_recipe(recipe).changed(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    for network in networks:
+        check_network(network)
+    division = Split(plan.held_out_share if hold_out is None else hold_out, split, seed)
+    if not networks or not sizes or min(sizes) < 1 or repeats < 1 or not division.share:
+        raise WoodnoteError(
+            "A study needs a network, sizes and repeats of 1 or more, and a --hold-out above 0."
+        )
+    hardware = Hardware.choose(device, workers)
+    out = Path(out).expanduser()
+
+    def read(path: Path | str) -> LabelSet:
+        return read_labels(
+            Path(path).expanduser(),
+            complete=complete,
+            label_column=label_column,
+            min_confidence=min_confidence,
+        )
+
+    label_set, test_set = read(labels), None if test is None else read(test)
+    training, validation = training_examples(label_set, plan, division, on_message)
+    task = training.task
+    tested = None if test_set is None else examples_to_test(test_set, task, seen=label_set, say=on_message)
+    sizes = possible_sizes(sizes, training)
+    notes = [f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {split}."]
+    counts = zip(task.classes, training.class_counts, strict=True)
+    if short := [f"{name} ({count:,})" for name, count in counts if count < max(sizes)]:
+        notes.append(f"Classes with too few clips for a size give all they have: {', '.join(short)}.")
+    networks, seeds = list(dict.fromkeys(networks)), range(seed, seed + repeats)
+    study = Study(out, plan, networks, sizes, seeds, training, validation, tested, hardware, models)
+    study.check_folder()
+    write_labels(validation.label_set.clips, out / "held-out.csv")
+    total = len(networks) * len(sizes) * repeats
+    for note in notes:
+        on_message(note)
+    on_message(f"Clips per class: {', '.join(map(str, sizes))}. Epochs: {plan.epochs}. On {hardware.name}.")
+    for runs in study.run(on_progress):
+        scores = write_study(runs, out, metric=task.metric, notes=notes)
+        on_message(f"{len(runs)} of {total} runs are done.")
+    return Comparison(out / "compare.html", task.metric, scores)

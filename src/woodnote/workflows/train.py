@@ -1,0 +1,120 @@
+"""`woodnote train`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from woodnote.annotations.read import read_labels
+from woodnote.annotations.write import write_labels
+from woodnote.errors import WoodnoteError
+from woodnote.model.file import load_model, save_model
+from woodnote.reporting.studies import write_learning_curves
+from woodnote.training.extra import require_train_extra
+from woodnote.training.history import Epoch
+
+
+@dataclass(frozen=True)
+class Training:
+    """A model file, and the folder of its curves, checkpoint and held-out labels.
+
+    `kept` is the epoch whose weights the model holds, and `metric` names the scores.
+    """
+
+    model: Path
+    folder: Path
+    metric: str
+    history: tuple[Epoch, ...]
+    kept: Epoch
+
+
+def train(
+    labels: Path | str,
+    out: Path | str,
+    *,
+    recipe: str,
+    network: str | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    hold_out: float | None = None,
+    split: str = "group",
+    seed: int = 0,
+    device: str | None = None,
+    workers: int | None = None,
+    complete: bool = False,
+    label_column: str | None = None,
+    min_confidence: float = 0.5,
+    on_message: Callable[[str], None] = lambda line: None,
+    on_progress: Callable[[float, float], None] = lambda done, total: None,
+) -> Training:
+    """Train a network from scratch on `labels` and write the model file `out`.
+
+    The options are those of the command, and None takes the recipe's own value. Called again, it resumes.
+    `on_message` gets each line that the command prints, and `on_progress` the epochs done and to do.
+    """
+    require_train_extra()
+    from woodnote.training.batches import plain_batch
+    from woodnote.training.checkpoints import Checkpoint
+    from woodnote.training.devices import Hardware
+    from woodnote.training.examples import Split
+    from woodnote.training.fitting import fit
+    from woodnote.training.learner import Learner
+    from woodnote.training.networks.catalogue import check_network
+    from woodnote.training.preparation import training_examples
+    from woodnote.training.recipes import find_recipe
+
+    plan = find_recipe(recipe).changed(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    network = plan.network if network is None else network
+    check_network(network)
+    division = Split(plan.held_out_share if hold_out is None else hold_out, split, seed)
+    hardware = Hardware.choose(device, workers)
+    out = Path(out).expanduser()
+    _check_replaceable(out)
+    folder = out.with_name(f"{out.stem}-training")
+
+    label_set = read_labels(
+        Path(labels).expanduser(), complete=complete, label_column=label_column, min_confidence=min_confidence
+    )
+    training, held_out = training_examples(label_set, plan, division, on_message)
+    task = training.task
+    learner = Learner(network, plan, task, seed=seed, hardware=hardware)
+    checkpoint = Checkpoint(folder / "checkpoint.pt", learner, training.fingerprint + held_out.fingerprint)
+    checkpoint.resume()
+    write_labels(held_out.label_set.clips, folder / "held-out.csv")
+    first = len(learner.history)
+    resuming = f", resuming after epoch {first}" if first else ""
+    on_message(f"Training {network} by the {plan.name} recipe on {hardware.name}{resuming}.")
+
+    try:
+        fit(
+            [checkpoint],
+            training,
+            validation=plain_batch(held_out, plan.front_end) if held_out else None,
+            on_step=lambda done: on_progress(done - first, plan.epochs - first),
+            on_epoch=lambda: on_message(_epoch_line(learner.history[-1], plan.epochs, task.metric)),
+        )
+    finally:
+        # A run that was stopped or that diverged is the one whose curves are most wanted.
+        if learner.history:
+            write_learning_curves(learner.history, folder, title=learner.title, metric=task.metric)
+    save_model(learner.model(training), out)
+    return Training(out, folder, task.metric, tuple(learner.history), learner.history[learner.kept_epoch - 1])
+
+
+def _check_replaceable(out: Path) -> None:
+    if not out.exists() or (out.is_file() and not out.stat().st_size):
+        return
+    try:
+        load_model(out)
+    except WoodnoteError as error:
+        raise WoodnoteError(
+            f"{out} exists and is not a model, so it is left alone. Give --out the name of a new file, "
+            "such as forest.woodnote."
+        ) from error
+
+
+def _epoch_line(epoch: Epoch, epochs: int, metric: str) -> str:
+    line = f"Epoch {epoch.epoch} of {epochs}: training loss {epoch.training_loss:.3f}"
+    if epoch.validation_score is None:
+        return line
+    return f"{line}; held out: loss {epoch.validation_loss:.3f}, {metric} {epoch.validation_score:.3f}"

@@ -20,6 +20,7 @@ from woodnote.recordings.decoders.triggered import TriggeredDecoder
 from woodnote.recordings.opening import open_bytes
 
 _CLIPPED = 0.99  # full scale is 127/128 in an 8-bit file
+_NO_CEILING = 2.0  # lossy decoders overshoot a clipped peak by less; only float recorders get here
 _NOT_AUDIO = 1e5  # float files may pass 1, and some are scaled like 16-bit integers; beyond lies damage
 _CHECKSUM_STEP = 61
 _CLIP_MARGIN_S = 0.05  # longer than the resampler's filter
@@ -90,7 +91,7 @@ class AudioStream:
         for first, raw in self._mono(0, None):
             samples, peak, replaced = _repaired(raw)
             invalid += replaced
-            if peak >= _CLIPPED:
+            if _CLIPPED <= peak < _NO_CEILING:
                 clipped += int(np.count_nonzero(np.abs(samples) >= _CLIPPED))
             sampled = samples[-first % _CHECKSUM_STEP :: _CHECKSUM_STEP]
             checksum = zlib.crc32(sampled.tobytes(), checksum)
@@ -202,4 +203,4 @@ def _time_map_s(path: Path) -> NDArray[np.float64]:
         starts, lengths = timeline.stretches[:, :2], timeline.stretches[:, 2:]
         edges = np.hstack([starts, starts + lengths]).reshape(-1, 2)
         ends = [timeline.stored_frames, timeline.elapsed_frames]
-        return np.vstack([[0, 0], edges, ends]).T / float(decoder.sample_rate)
+        return np.vstack([[0, 0], edges, ends], dtype=np.float64).T / decoder.sample_rate

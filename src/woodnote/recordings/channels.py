@@ -36,8 +36,9 @@ def choose_channel(decoder: Decoder, asked: int | None) -> int:
             pieces = [piece for _, piece in decoder.read(start, start + _PROBE_FRAMES)]
             if not pieces:
                 break
-            samples = np.ascontiguousarray(np.concatenate(pieces).T, np.float64)
-            samples[~np.isfinite(samples)] = 0
+            samples = np.ascontiguousarray(
+                np.nan_to_num(np.concatenate(pieces), posinf=0, neginf=0).T, np.float64
+            )
             power = samples.var(axis=1)  # without the DC offset, which is all that some dead inputs give
             if power.any():
                 shortfalls_db.append(-10 * np.log10(power / power.max() + 10 ** (-_DEAD_DB / 10)))

@@ -32,7 +32,7 @@ _HOUR_S, _DAY_S = 3600, 86400
 
 @dataclass(frozen=True, slots=True)
 class Metadata:
-    """`start_clock` is naive, as the recorder's clock showed it; `utc_offset_s` is that clock's, if stated."""
+    """`start_clock` is naive, as the recorder's clock showed it; `utc_offset_s` is that clock's."""
 
     start_clock: datetime | None = None
     utc_offset_s: int | None = None
@@ -64,7 +64,9 @@ def read_metadata(found: FoundFile) -> Metadata:
         or song_meter_summary_position(path, name.recorder)
     )
     return Metadata(
-        *(start or (None, None, NO_SOURCE)),
+        start_clock=start.clock if start else None,
+        utc_offset_s=start.offset_s if start else None,
+        time_source=start.source if start else NO_SOURCE,
         clock_problem=problem,
         recorder=recorder,
         latitude=position.latitude if position else None,

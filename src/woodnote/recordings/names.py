@@ -10,7 +10,7 @@ from woodnote.recordings.stamps import Stamp, stamp
 SOURCE = "name"
 
 _DATE_AND_TIME = re.compile(
-    r"""(?<!\d) (\d{4}) [-_.]? (\d\d) [-_.]? (\d\d|\ \d)   # BAR-LT 3.08 writes a space for the day's zero
+    r"""(\d{4}) [-_.]? (\d\d) [-_.]? (\d\d|\ \d)   # BAR-LT 3.08 writes a space for the day's zero
         (?:_T|[-_T$\ ])? (\d\d) [-_.:h]? (\d\d) [-_.:m]? (\d\d) (?!\d)
         (?: \.(\d{1,9}) | _(\d{3})(?![\dA-Za-z]) )?
         (?: [_\ ]?[(\[]? (Z(?![A-Za-z]) | [+-]\d\d:?(?:00|30|45)(?![\d.]) | UTC(?:[+-][\d:]{1,5})?) )?""",
@@ -20,7 +20,7 @@ _HANDHELD = re.compile(r"(?<![\dA-Za-z])(\d\d)(\d\d)(\d\d)[-_](\d\d)(\d\d)(\d\d)
 _HEXADECIMAL = re.compile(r"[0-9A-F]{8}")
 # From the first AudioMoths to well after firmware 1.2 ended such names. Dates and counters fall outside.
 _HEXADECIMAL_YEARS = range(2016, 2026)
-_COPY_OR_CHANNELS = re.compile(r"^Copy of |(?:_+(?:0\+1|0|1)|(?:^|_)S)$")
+_COPY_OR_CHANNELS = re.compile(r"^Copy of |(?:_0\+1|__[01]|(?:^|_)S)$")
 
 
 class NameFacts(NamedTuple):
@@ -31,8 +31,9 @@ class NameFacts(NamedTuple):
 
 def read_name(name: str) -> NameFacts:
     stem = name.rpartition(".")[0] or name
-    for found in _DATE_AND_TIME.finditer(stem):
-        if start := stamp(SOURCE, found.groups()[:6], found[7] or found[8], found[9]):
+    for digits in re.finditer(r"\d{4,}", stem):  # a serial number may look like the start of a date
+        found = _DATE_AND_TIME.match(stem, digits.start())
+        if found and (start := stamp(SOURCE, found.groups()[:6], found[7] or found[8], found[9])):
             prefix = _COPY_OR_CHANNELS.sub("", stem[: found.start()].strip("_- ")).strip("_- ")
             return NameFacts(start, prefix or None, signed_position(stem[found.end() :]))
     if handheld := _HANDHELD.search(stem):

@@ -9,7 +9,7 @@ Axis = Literal["latitude", "longitude"]
 
 _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 _LIMIT_DEGREES = {"latitude": 90, "longitude": 180}
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_NUMBER = r"(\d+(?:[.,]\d+)?(?:E[+-]\d\d?)?)"
 _MARKS = r"[ °˚'\"′″’‘”“´`:\u0301\u030a]"
 _COORDINATE = re.compile(
     rf"([NSEW]?) ?([+-]?) ?{_NUMBER}(?:{_MARKS}+{_NUMBER})?(?:{_MARKS}+{_NUMBER})?{_MARKS}*([NSEW]?)",
@@ -27,7 +27,7 @@ _MAX_CORRECTION_S = 100 * 366 * 86400
 
 
 def parse_coordinate(text: str, axis: Axis, *, heading: str = "") -> float:
-    """Signed degrees from `-27.618`, `27,618 S` or `31°29′35.61″ N`. A heading like `Lon (°W)` gives the sign."""
+    """Signed degrees from `-27.618` or `31°29′35.61″ N`. A heading may give the sign: `Lon (°W)`."""
     hemispheres = _HEMISPHERES[axis]
     found = _COORDINATE.fullmatch(plain(text[:80].replace("º", "°")).upper())
     wrong = f"{quoted(text)} is not a {axis} such as 31.4932 or 31°29′35.61″ {hemispheres[0]}"
@@ -59,6 +59,8 @@ def parse_correction(text: str, *, heading: str = "") -> float:
     """Seconds from `-1:30`, `+0:02:15`, `90 s` or `1 d 2 h`. A bare number needs its unit in the heading."""
     typed = plain(text[:80]).lower()
     amount = typed.lstrip("+- ")
+    if re.search(r"(?<![\d:])[1-9]\d{0,2}[.,]\d{3}(?!\d)", amount):
+        raise ValueError(f"{quoted(text)} could hold thousands or decimals; write it like 1500 s or 1.5 s")
     if re.fullmatch(_NUMBER, amount):
         unit = re.findall("[a-z]+", f"x {heading.lower()}")[-1]
         if unit not in _UNITS_S and amount.strip("0.,"):

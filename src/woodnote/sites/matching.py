@@ -17,7 +17,7 @@ Parts = tuple[str, ...]
 
 
 def candidates(files: pl.DataFrame, deployments: list[Deployment]) -> pl.DataFrame:
-    """`files`, which have their default sites, once for each `row` that fits, with how well it does: `fit`."""
+    """`files`, which have their default sites, once for each `row` that fits, and how well: `fit`."""
     files = files.with_columns(
         prefix=pl.col("file").str.extract(r"(?:^|/)([^/]+?)[-_ ]+\d{4}-?\d\d-?\d\d[^/]*$")
     )

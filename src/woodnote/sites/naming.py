@@ -24,7 +24,7 @@ _RECORDERS_OWN = re.compile(
 
 
 def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
-    """Add `site`, given `input_folder`, `folder` (below it), `recorder`, `status`, `start_clock`, `copy_of`."""
+    """Add `site` to files that have their `folder` below the input folder, and `copy_of`."""
     folders = files.select("input_folder", "folder").unique()
     paths = [_site_folder(*row) for row in folders.iter_rows()]
     folders = folders.with_columns(_path=pl.Series(paths, dtype=pl.String))

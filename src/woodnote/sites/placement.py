@@ -92,24 +92,26 @@ def place(
         counted_to_s=pl.col("counted_to_s").fill_null(float("inf")),
         excluded=pl.when(pl.col("status") != "skipped").then("excluded"),
     )
-    return _with_overlaps(files).select(*stored, *_ADDED), _with_own_columns(site_rows, table)
+    files = _with_overlaps(files).with_columns(problem=_sentences(pl.col("problem"), pl.col("clock_problem")))
+    return files.select(*stored, *_ADDED), _with_own_columns(site_rows, table)
 
 
 def placement_warnings(files: pl.DataFrame, sites: Path | None) -> list[str]:
-    """Lines that tell where the sites table and the placed `files` miss each other, as after a typing error."""
+    """Where the sites table and the placed `files` miss each other, as after a typing error."""
     if sites is None:
         return []
     warnings = []
     reached = set(files.filter(pl.col("sites_line").is_not_null())["site"].unique())
     if idle := [name for name in read_sites(sites).sites if name not in reached]:
         warnings.append(
-            f"No recording fits these sites of the sites table: {_listed(idle)}. Check their folder or recorder."
+            f"No recording fits these sites of the sites table: {_listed(idle)}. "
+            "Check their folder or recorder."
         )
     unlisted = files.filter(pl.col("sites_line").is_null() & pl.col("counted"))
     if unlisted.height:
         warnings.append(
-            f"No row of the sites table fits {unlisted.height:,} of the recordings, which keep their folder's "
-            f"name as their site: {_listed(unlisted['site'].unique().sort().to_list())}."
+            f"No row of the sites table fits {unlisted.height:,} of the recordings, which keep their "
+            f"folder's name as their site: {_listed(unlisted['site'].unique().sort().to_list())}."
         )
     return warnings
 

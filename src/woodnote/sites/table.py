@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import combinations
 from pathlib import Path
@@ -12,28 +12,35 @@ from woodnote.errors import WoodnoteError
 from woodnote.sites.cells import Axis, parse_coordinate, parse_correction, split_pair
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.dates import has_time_of_day, parse_times
-from woodnote.tables.read import Expected, Table, read_table
+from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.sheets import too_large
 from woodnote.tables.values import CellError, is_missing, parse_offset, quoted
 
 MAX_DEPLOYMENTS = 10_000
 MAX_DEPLOYMENTS_OF_A_RECORDER = 200
 
+_IN_DEGREES = r"[_ °]*(dd|deg|[nsew]$|$)"
 _COLUMNS: Expected = {
     "site": ("site name", "site id", "site code", "sites", "name", "station", "plot", "location", "point"),
-    "folder": ("folder name", "directory", "dir", "path", "card"),
-    "recorder": ("recorder id", "device id", "serial", "serial number", "device", "recorder serial", "prefix"),
-    "start": ("start date", "from", "deployed", "date deployed", "deployment start", "begin", "date from", "since"),
-    "end": ("end date", "to", "until", "retrieved", "date retrieved", "collected", "deployment end", "date to"),
+    "folder": ("folder name", "directory", "dir", "path"),
+    "recorder": ("recorder id", "device id", "serial", "serial number", "device", "prefix"),
+    "start": ("start date", "from", "date from", "deployed", "date deployed", "deployment start", "begin"),
+    "end": ("end date", "to", "date to", "retrieved", "date retrieved", "deployment end", "until", "stop"),
     "start time": ("time deployed", "start datetime"),
     "end time": ("time retrieved", "end datetime"),
-    "latitude": ("lat", "decimal latitude", re.compile(r"(?i)^(gps.)?lat(itude)?[_ °]*(dd|deg|[ns]$|$)")),
-    "longitude": ("lon", "long", "lng", "decimal longitude", re.compile(r"(?i)^(gps.)?lon(g|gitude)?[_ °]*(dd|deg|[ew]$|$)")),
-    "coordinates": ("position", "gps", "lat lon", "lat long"),
-    "timezone": ("tz", "zone"),
-    "clock offset": ("recorder offset", "utc offset", "clock utc offset", "offset", "clock offset h", "clock zone"),
-    "clock correction": ("correction", re.compile(r"(?i)^(clock|time)?.?correction")),
-}  # fmt: skip
+    "latitude": ("lat", "decimal latitude", re.compile(rf"(?i)^(gps.)?lat(itude)?{_IN_DEGREES}")),
+    "longitude": (
+        "lon",
+        "long",
+        "lng",
+        "decimal longitude",
+        re.compile(rf"(?i)^(gps.)?lon(g|gitude)?{_IN_DEGREES}"),
+    ),
+    "coordinates": ("gps", "lat lon", "lat long"),
+    "timezone": ("tz", "iana zone", "site zone"),
+    "clock offset": ("recorder offset", "utc offset", "clock utc offset", "offset", "clock offset h"),
+    "clock correction": (re.compile(r"(?i)^(clock|time)?.?correction"),),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ def name_key(name: str) -> str:
 
 
 def read_sites(path: Path) -> SitesTable:
-    table = read_table(path, expected=_COLUMNS, required=("site",))
+    table = _with_zone_column(read_table(path, expected=_COLUMNS, required=("site",)))
     if not table.rows:
         raise WoodnoteError(f"{path} has a header but no sites. Add a row for each site.")
     if len(table.rows) > MAX_DEPLOYMENTS:
@@ -91,6 +98,16 @@ def read_sites(path: Path) -> SitesTable:
     deployments = [Deployment(*row) for row in columns]
     _check_dates(table, deployments)
     return SitesTable(deployments, _sites(table, names))
+
+
+def _with_zone_column(table: Table) -> Table:
+    """A column named only `zone` may hold time zones, or the user's own: upland, 49N, buffer."""
+    zones = [index for index, name in enumerate(table.header) if header_key(name) == "zone"]
+    if "timezone" in table or not zones:
+        return table
+    if not any(re.search(r"(?i)\w/\w|^(utc|gmt|[+-]\d)", row[zones[0]]) for row in table.rows):
+        return table
+    return replace(table, columns=table.columns | {"timezone": zones[0]})
 
 
 def _site_names(table: Table) -> list[str]:
@@ -142,9 +159,9 @@ def _check_dates(table: Table, deployments: list[Deployment]) -> None:
             if first.site != second.site and shared > timedelta(days=1):
                 raise table.error(
                     index,
-                    f"{quoted(second.recorder or second.folder or '')} is at {quoted(second.site)} here and at "
-                    f"{quoted(first.site)} on line {first.line} at the same time. Give each row start and end "
-                    "dates that do not overlap, or its own folder or recorder.",
+                    f"{quoted(second.recorder or second.folder or '')} is at {quoted(second.site)} here and "
+                    f"at {quoted(first.site)} on line {first.line} at the same time. Give each row start and "
+                    "end dates that do not overlap, or its own folder or recorder.",
                 )
 
 

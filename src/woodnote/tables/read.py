@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from woodnote.errors import WoodnoteError
 from woodnote.tables.dates import parse_times
@@ -93,49 +93,55 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
 
     Names are compared without case, spaces, punctuation or a unit in brackets; a key is a name too.
     """
-    tops = [(sheet, _top(sheet)) for sheet in read_sheets(path)]
-    choices = [
-        (sheet, top, index, _match(row.cells, expected))
-        for sheet, (top, _) in tops
-        for index, row in enumerate(top)
-    ]
-    if not choices:
-        raise next((error for _, (_, error) in tops if error), _empty(path, expected, required))
-    sheet, top, index, columns = max(
-        choices,
-        key=lambda choice: (
-            sum(key in choice[3] for key in required),
-            len(choice[3]),
-            len(choice[1][choice[2]].cells),
-        ),
-    )
-    if error := next(error for other, (_, error) in tops if other is sheet):
-        raise error
-    header = top[index].cells
-    if lacking := [key for key in required if key not in columns] or ([] if columns else list(expected)[:1]):
-        raise WoodnoteError(
-            f"{path} has no column named {quoted(lacking[0])}: line {top[index].line} has "
-            f"{', '.join(map(quoted, header[:12]))}. Name the columns in a row above the values."
+    tops = [_top(sheet) for sheet in read_sheets(path)]
+    headers = [(top, row, _match(row.cells, expected)) for top in tops for row in top.rows]
+
+    def merit(choice: tuple[_Top, Row, dict[str, int]]) -> tuple[int, int, int]:
+        _, row, columns = choice
+        return sum(key in columns for key in required), len(columns), len(row.cells)
+
+    errors = [top.error for top in tops if top.error]
+    if not headers:
+        names = ", ".join(required or expected)
+        raise (
+            errors[0]
+            if errors
+            else WoodnoteError(f"{path} is empty. Give it a header with {names}, and rows.")
         )
-    body = list(_body(path, header, chain(top[index + 1 :], sheet.rows), sheet.separator))
-    rows, lines = [row.cells for row in body], [row.line for row in body]
-    table = Table(path, header, rows, lines, columns, [row.cells for row in top[:index]], sheet.separator)
+    top, header, columns = max(headers, key=merit)
+    lacking = [key for key in required if key not in columns] or ([] if columns else list(expected))
+    if error := top.error or (lacking and errors and errors[0]):
+        raise error
+    if lacking:
+        raise WoodnoteError(
+            f"{path} has no column named {quoted(lacking[0])}: line {header.line} has "
+            f"{', '.join(map(quoted, header.cells[:12]))}. Name the columns in a row above the values."
+        )
+    above = top.rows.index(header)
+    below = chain(top.rows[above + 1 :], top.sheet.rows)
+    body = list(_body(path, header.cells, below, top.sheet.separator))
+    table = Table(
+        path=path,
+        header=header.cells,
+        rows=[row.cells for row in body],
+        lines=[row.line for row in body],
+        columns=columns,
+        preamble=[row.cells for row in top.rows[:above]],
+        separator=top.sheet.separator,
+    )
     _refuse_twins(table)
     return table
 
 
 def read_rows(path: Path) -> list[Row]:
     """The rows of a table without a header, split at the first separator that every row has."""
-    sheets = read_sheets(path)
-    tops = [_top(sheet) for sheet in sheets]
-    split = [bool(top) and all(len(row.cells) > 1 for row in top) for top, _ in tops]
-    if not sheets:
+    tops = [top for top in map(_top, read_sheets(path)) if top.rows or top.error]
+    if not tops:
         return []
-    chosen = split.index(True) if any(split) else 0
-    top, error = tops[chosen]
-    if error:
-        raise error
-    return [*top, *sheets[chosen].rows]
+    top = max(tops, key=lambda top: min((len(row.cells) for row in top.rows), default=0) > 1)
+    if top.error:
+        raise top.error
+    return [*top.rows, *top.sheet.rows]
 
 
 def header_key(name: str) -> str:
@@ -143,17 +149,21 @@ def header_key(name: str) -> str:
     return "".join(filter(str.isalnum, plain(name).casefold()))
 
 
-def _top(sheet: Sheet) -> tuple[list[Row], WoodnoteError | None]:
-    """The first rows, and the error that ended them, which matters only if the separator is the right one."""
+class _Top(NamedTuple):
+    """A sheet's first rows, and any error that ended them, which matters only if this sheet is the one."""
+
+    sheet: Sheet
+    rows: list[Row]
+    error: WoodnoteError | None
+
+
+def _top(sheet: Sheet) -> _Top:
     rows: list[Row] = []
     try:
-        for row in sheet.rows:
-            rows.append(row)
-            if len(rows) == HEADER_WITHIN_ROWS:
-                break
+        rows.extend(islice(sheet.rows, HEADER_WITHIN_ROWS))
     except WoodnoteError as error:
-        return rows, error
-    return rows, None
+        return _Top(sheet, rows, error)
+    return _Top(sheet, rows, None)
 
 
 def _match(cells: list[str], expected: Expected) -> dict[str, int]:
@@ -199,9 +209,3 @@ def _refuse_twins(table: Table) -> None:
                 raise WoodnoteError(
                     f"{table.path} has two different columns named {quoted(name)}. Rename or remove one."
                 )
-
-
-def _empty(path: Path, expected: Expected, required: Collection[str]) -> WoodnoteError:
-    return WoodnoteError(
-        f"{path} is empty. Give it a header with {', '.join(required or expected)}, and rows."
-    )

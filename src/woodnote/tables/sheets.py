@@ -10,8 +10,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from woodnote.errors import WoodnoteError
 
 MAX_FILE_BYTES = 64_000_000
@@ -44,12 +42,13 @@ def read_sheets(path: Path) -> list[Sheet]:
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
         return [Sheet(None, _tidy(path, rows)) for rows in _worksheets(path, content)]
-    text = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if text is None or "\0" in str(text):
+    from bs4.dammit import UnicodeDammit
+
+    # The order is fixed, as guessing by letter frequencies misreads short tables, even valid UTF-8 ones.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise WoodnoteError(f"{path} is not a table that Woodnote can read. {_SAVE_AGAIN}")
-    return [Sheet(separator, _tidy(path, _split(path, str(text), separator))) for separator in SEPARATORS]
+    return [Sheet(separator, _tidy(path, _split(path, text, separator))) for separator in SEPARATORS]
 
 
 def too_large(path: Path, limit: str) -> WoodnoteError:
@@ -87,7 +86,7 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
     except csv.Error:  # a cell beyond the module's limit of 128 KB
         pass
     raise WoodnoteError(
-        f'{path}, line {line}: a cell never ends, most likely as a quote (") is not closed. Close or remove it.'
+        f'{path}, line {line}: a quote (") is not closed, or a cell is too long. Correct that line.'
     )
 
 

@@ -12,6 +12,21 @@ Piece = tuple[int, Samples]
 
 # About a megabyte: large enough to hide Python's overhead, small enough to stay in the processor's cache.
 PIECE_SAMPLES = 1 << 18
+SHORTFALL_S = 0.1  # lossy formats know their length only to a frame or two
+
+
+def ends_early(end_s: float, claimed_s: float, cause: str = "") -> str:
+    return (
+        f"The audio ends at {end_s:.1f} s of the {claimed_s:.1f} s in its header{cause}: the file is cut "
+        "short, or the recorder wrote a wrong length. Copy it from the card again if the card has more."
+    )
+
+
+def goes_on(end_s: float, claimed_s: float) -> str:
+    return (
+        f"The header gives a length of {claimed_s:.1f} s, as after a power cut; {end_s:.1f} s of audio were "
+        "recovered."
+    )
 
 
 class DecodingError(Exception):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from woodnote.errors import RecordingError
 from woodnote.recordings.decoders.base import Decoder, DecodingError
-from woodnote.recordings.decoders.compressed import open_compressed, second_decoder
+from woodnote.recordings.decoders.compressed import open_compressed, open_with_ffmpeg
 from woodnote.recordings.decoders.triggered import Timeline, TriggeredDecoder, read_timeline
 from woodnote.recordings.decoders.wav import WavDecoder
 from woodnote.recordings.opening import read_at
@@ -21,13 +22,13 @@ MAX_CHANNELS = 64
 NO_AUDIO = "The file holds a header but no audio, as when a recorder stops just after opening it."
 
 _SIGNATURES = (b"fLaC", b"OggS", b"FORM", b"RIFX", b"riff", b"caff", b".snd")
-_MP3_FRAME = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]")
-_AAC_OR_WMA = re.compile(rb"....ftyp|\x30\x26\xb2\x75", re.DOTALL)
+_MP3_AAC_OR_WMA = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]|....ftyp|\x30\x26\xb2\x75", re.DOTALL)
 _FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp3")
 _CONVERT = "convert it to WAV with Audacity or with `ffmpeg -i FILE new.wav`"
 _TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T(?!\w)")
 _AUDIOMOTH_HEADER_BYTES = 488
 _STUB_BYTES = 512
+_PLACEHOLDER_BYTES = 44  # the length that a BAR-LT writes before it records
 
 # Finding the gaps reads the whole file, which listening to one window after another should not repeat.
 _last_timeline: dict[tuple[Path, int, int], Timeline] = {}
@@ -42,7 +43,12 @@ def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
             "Kaleidoscope Lite, which keeps the name and time."
         )
     try:
-        return _wav(path, file) if is_riff(head) else _other(path, file, head)
+        decoder, tags, header_bytes = _wav(path, file) if is_riff(head) else _other(path, file, head)
+        with ExitStack() as on_failure:
+            on_failure.callback(decoder.close)
+            decoder = _in_real_time(decoder, path, file, tags, header_bytes)
+            on_failure.pop_all()
+        return decoder
     except DecodingError as error:
         if file.seek(0, os.SEEK_END) < _STUB_BYTES and path.suffix.lower() not in _FFMPEG_SUFFIXES:
             raise RecordingError(NO_AUDIO) from error
@@ -51,24 +57,24 @@ def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
         ) from error
 
 
-def _wav(path: Path, file: BinaryIO) -> Decoder:
+def _wav(path: Path, file: BinaryIO) -> tuple[Decoder, Tags, int]:
     riff = read_riff(file)
-    if riff.data_start and not riff.data_bytes:
+    if riff.data_start and riff.data_bytes <= _PLACEHOLDER_BYTES:
         raise RecordingError(NO_AUDIO)
     decoder = WavDecoder.open(file, riff) or open_compressed(path, file)
-    return _in_real_time(decoder, path, file, riff_tags(riff), riff.data_start)
+    return decoder, riff_tags(riff), riff.data_start
 
 
-def _other(path: Path, file: BinaryIO, head: bytes) -> Decoder:
+def _other(path: Path, file: BinaryIO, head: bytes) -> tuple[Decoder, Tags, int]:
     if start := id3_size(head):
         head = read_at(file, start, 4096) or head
-    mp3 = _MP3_FRAME.match(head)
-    # Without a Xing or Info frame libsndfile guesses an MP3's length, and stops there without an error.
-    if head.startswith(_SIGNATURES) or (mp3 and re.search(rb"Xing|Info", head[:48])):
+    if head.startswith(_SIGNATURES):
         tags = flac_tags(file, start) if head.startswith(b"fLaC") else Tags()
-        return _in_real_time(open_compressed(path, file), path, file, tags, _AUDIOMOTH_HEADER_BYTES)
-    if mp3 or _AAC_OR_WMA.match(head) or (head and path.suffix.lower() in _FFMPEG_SUFFIXES):
-        return _in_real_time(second_decoder(file), path, file, Tags(), 0)
+        return open_compressed(path, file), tags, _AUDIOMOTH_HEADER_BYTES
+    # libsndfile would guess the length of some MP3s and stop there, and it prints notes on the terminal.
+    if _MP3_AAC_OR_WMA.match(head) or (head and path.suffix.lower() in _FFMPEG_SUFFIXES):
+        decoder = open_with_ffmpeg(file, states_length=bool(re.search(rb"Xing|Info|ftyp", head[:48])))
+        return decoder, Tags(), 0
     raise RecordingError(_why_no_header(file))
 
 

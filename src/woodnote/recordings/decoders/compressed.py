@@ -1,20 +1,20 @@
 """Compressed audio: libsndfile first, as it is quick to load, and FFmpeg where that fails."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from woodnote.recordings.decoders.base import Decoder, DecodingError, Piece
+from woodnote.recordings.decoders.base import SHORTFALL_S, Decoder, DecodingError, Piece, ends_early, goes_on
 from woodnote.recordings.decoders.sndfile import SndfileDecoder
 
-_SHORTFALL_S = 0.1  # lossy formats know their length only to a frame or two
+_TAG_BYTES = 16384
 
 
-def second_decoder(file: BinaryIO) -> Decoder:
+def open_with_ffmpeg(file: BinaryIO, *, states_length: bool = False) -> Decoder:
     from woodnote.recordings.decoders.ffmpeg import FfmpegDecoder
 
-    return FfmpegDecoder(file)
+    return FfmpegDecoder(file, states_length=states_length)
 
 
 def open_compressed(path: Path, file: BinaryIO) -> Decoder:
@@ -22,13 +22,13 @@ def open_compressed(path: Path, file: BinaryIO) -> Decoder:
         return _WithSecondTry(SndfileDecoder(path), file)
     except DecodingError as first:
         try:
-            return second_decoder(file)
+            return open_with_ffmpeg(file)
         except DecodingError as second:
             raise DecodingError(f"libsndfile: {first}; FFmpeg: {second}") from second
 
 
 class _WithSecondTry(Decoder):
-    def __init__(self, first: Decoder, file: BinaryIO) -> None:
+    def __init__(self, first: SndfileDecoder, file: BinaryIO) -> None:
         self._first, self._file = first, file
         self.sample_rate, self.channels = first.sample_rate, first.channels
         self.claimed_frames, self.problem = first.claimed_frames, first.problem
@@ -42,8 +42,10 @@ class _WithSecondTry(Decoder):
         except DecodingError as error:
             fault = str(error)
         claimed = self.claimed_frames or 0
-        expected = (claimed if stop is None else min(stop, claimed)) - _SHORTFALL_S * self.sample_rate
-        if fault is None and end >= expected:
+        expected = (claimed if stop is None else min(stop, claimed)) - SHORTFALL_S * self.sample_rate
+        # libsndfile stops at the claimed length, even if the file goes on.
+        stopped_early = claimed <= end != stop and self._first.unread_bytes() > _TAG_BYTES
+        if fault is None and end >= expected and not stopped_early:
             return
         stopped, missing = end, 0
         for first, frames in self._second_try(end, stop):
@@ -54,18 +56,17 @@ class _WithSecondTry(Decoder):
             return
         rate, cause = self.sample_rate, f" (libsndfile: {fault})" if fault else ""
         if end < expected:
-            self.problem = (
-                f"The audio ends at {end / rate:.1f} s of the {claimed / rate:.1f} s in its header{cause}: the "
-                "file is cut short, or the recorder wrote a wrong length."
-            )
-        elif missing or fault:
+            self.problem = ends_early(end / rate, claimed / rate, cause)
+        elif claimed and end > claimed + SHORTFALL_S * rate:
+            self.problem = goes_on(end / rate, claimed / rate)
+        elif missing or fault or end > stopped + SHORTFALL_S * rate:
             self.problem = (
                 f"The audio is damaged at {stopped / rate:.1f} s{cause}; all that can be decoded was kept."
             )
 
     def _second_try(self, start: int, stop: int | None) -> Iterator[Piece]:
-        with suppress(DecodingError):  # the first decoder's fault is the one reported
-            second = second_decoder(self._file)
+        # The first decoder's fault is the one reported.
+        with suppress(DecodingError), closing(open_with_ffmpeg(self._file)) as second:
             if (second.sample_rate, second.channels) == (self.sample_rate, self.channels):
                 yield from second.read(start, stop)
 

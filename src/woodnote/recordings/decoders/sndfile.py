@@ -1,9 +1,8 @@
-"""FLAC, Ogg, Opus, MP3, AIFF and compressed WAV, through libsndfile."""
+"""FLAC, Ogg, Opus, AIFF and compressed WAV, through libsndfile."""
 
 import errno
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 import soundfile
 
 from woodnote.recordings.decoders.base import Decoder, DecodingError, Piece
+from woodnote.recordings.opening import open_bytes
 
 _SYSTEM_ERROR = 2
 _LENGTH_UNKNOWN = 2**63 - 1
@@ -34,25 +34,31 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
 class SndfileDecoder(Decoder):
     def __init__(self, path: Path) -> None:
-        self._name = str(path) if sys.platform == "win32" else os.fsencode(path)
-        self._sound = self._open()
+        self._path = path
+        self._open()
         self._position: int | None = 0
         self.sample_rate, self.channels = self._sound.samplerate, self._sound.channels
         self.claimed_frames = self._sound.frames if 0 < self._sound.frames < _LENGTH_UNKNOWN else None
         if _LOGGED_CUT.search(self._sound.extra_info):
             self.problem = "The file is cut short. Copy it from the card again if the card has more."
 
-    def _open(self) -> _Sequential:
+    def _open(self) -> None:
+        self._file = open_bytes(self._path)
         try:
-            return _Sequential(self._name)
+            # A duplicate shares its position with ours, and libsndfile may close it whatever happens.
+            self._sound = _Sequential(os.dup(self._file.fileno()))
         except soundfile.LibsndfileError as error:
+            self._file.close()
             raise _fault(error) from error
-        except TypeError as error:  # soundfile takes a name that ends in .raw for a request
-            raise DecodingError("no header") from error
+
+    def unread_bytes(self) -> int:
+        return os.fstat(self._file.fileno()).st_size - self._file.tell()
 
     def read(self, start: int, stop: int | None) -> Iterator[Piece]:
-        if self.claimed_frames is not None and start >= self.claimed_frames:
-            return
+        if self.claimed_frames is not None:
+            stop = self.claimed_frames if stop is None else min(stop, self.claimed_frames)
+            if start >= stop:
+                return
         self._seek(start)
         while (frames := self._piece_frames(start, stop)) > 0:
             piece = np.empty((frames, self.channels), np.float32)
@@ -75,8 +81,8 @@ class SndfileDecoder(Decoder):
         if frame == self._position:
             return
         if self._position is None or frame == 0:  # a failed decoder stays failed, and a rewound one differs
-            self._sound.close()
-            self._sound = self._open()
+            self.close()
+            self._open()
         self._position = None
         try:
             if frame:
@@ -87,3 +93,4 @@ class SndfileDecoder(Decoder):
 
     def close(self) -> None:
         self._sound.close()
+        self._file.close()

@@ -6,7 +6,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from woodnote.recordings.decoders.base import Decoder, Piece, Samples
+from woodnote.recordings.decoders.base import Decoder, Piece, Samples, ends_early, goes_on
 from woodnote.recordings.opening import read_at
 from woodnote.recordings.riff import Riff
 
@@ -25,15 +25,9 @@ class WavDecoder(Decoder):
         found_s = self.claimed_frames / rate_hz
         declared_s = riff.declared_bytes / self._frame_bytes / rate_hz
         if riff.cut_short:
-            self.problem = (
-                f"The file is cut short: it holds {found_s:.1f} s of the {declared_s:.1f} s in its header. "
-                "Copy it from the card again if the card has more."
-            )
+            self.problem = ends_early(found_s, declared_s)
         elif riff.recovered:
-            self.problem = (
-                f"The header gives a length of {declared_s:.1f} s, as after a power cut; {found_s:.1f} s of "
-                "audio were recovered."
-            )
+            self.problem = goes_on(found_s, declared_s)
 
     @classmethod
     def open(cls, file: BinaryIO, riff: Riff) -> Self | None:
@@ -66,12 +60,12 @@ class WavDecoder(Decoder):
             with np.errstate(over="ignore", invalid="ignore"):
                 return np.frombuffer(raw, f"<f{width}", count).astype(np.float32)
         if width == 1:
-            return np.frombuffer(raw, np.uint8, count) / np.float32(128) - np.float32(1)
-        if width == 3:
+            integers = np.frombuffer(raw, np.uint8, count).astype(np.int16) - 128
+        elif width == 3:
             # Read each sample with the byte before it as one 32-bit word, then shift that byte away.
             integers = np.ndarray((count,), "<i4", b"\0" + raw, strides=(3,)) >> 8
         else:
             integers = np.frombuffer(raw, f"<i{width}", count)
-        samples = integers.astype(np.float32)
+        samples: Samples = integers.astype(np.float32)
         samples *= np.float32(2.0 ** (1 - 8 * width))
         return samples

@@ -1,0 +1,135 @@
+import io
+import re
+import zipfile
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from woodnote.errors import WoodnoteError
+from woodnote.tables.read import read_rows, read_table
+
+EXPECTED = {"site": ("plot",), "day": ("date",), "rain": (re.compile("(?i)^precip"),)}
+PLAIN = "site,day,rain\nForêt,2024-05-13,1.5\nRidge,2024-05-02,\n"
+VALUES = ["Forêt", "Ridge"], [datetime(2024, 5, 13), datetime(2024, 5, 2)], [1.5, None]
+
+
+def read(tmp_path, content):
+    (path := tmp_path / "table.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, expected=EXPECTED, required=("site",))
+
+
+def values(table):
+    return table.texts("site"), table.times("day"), table.numbers("rain")
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+WORKBOOK = workbook(
+    [["Notes on each site"]],
+    [["Rain"], [], ["Plot", "Date", "Rain"], ["Forêt", date(2024, 5, 13), 1.5], ["Ridge", date(2024, 5, 2)]],
+)
+SAVED = {
+    "plain": PLAIN,
+    **{name: PLAIN.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "old Mac": PLAIN.replace("\n", "\r"),
+    "tabs": PLAIN.replace(",", "\t"),
+    "European": "sep=;\nPlot;Date;Rain (mm)\nForêt;13.05.2024;1,5\nRidge;02.05.2024;NA\n",
+    "American": 'Precipitation,DATE,Site\n"1.5", 5/13/24 , Forêt \n,5/2/24,Ridge',
+    "title and empty rows": "Site,,\nRain, by site\n,,\n" + PLAIN.replace("\n", ",,\n\n,,\n"),
+    "empty first column": "".join(f",{line}\n" for line in PLAIN.splitlines()),
+    "header repeated": PLAIN.replace("Ridge", "site,day,rain\n# moved\nRidge"),
+    "short row": PLAIN.removesuffix(",\n"),
+    "workbook": WORKBOOK,
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_means_the_same_however_it_was_saved(tmp_path, form):
+    assert values(read(tmp_path, SAVED[form])) == VALUES
+
+
+@given(name=st.text(st.characters(categories=["L", "Nd", "So", "Sk"]), min_size=1))
+def test_utf_8_is_never_taken_for_anything_else(tmp_path, name):
+    assert read(tmp_path, f"site,day\nx{name},\n").texts("site") == [f"x{name}"]
+
+
+def test_lines_preamble_and_other_columns(tmp_path):
+    table = read(tmp_path, 'Survey\n\nsite,note,note\na,"two\nlines",x\nb,,y\n')
+    assert (table.lines, table.preamble) == ([4, 6], [["Survey"]])
+    assert table.others() == {"note": ["two\nlines", ""], "note 3": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("place,day\na,2024-05-01", "no column named 'site': line 1 has 'place', 'day'"),
+        ("site,rain\na,1\nb,heavy", "line 3: in the column 'rain', 'heavy' is not a number"),
+        ("site,rain\na,1,5", "line 2: the row has 3 cells"),
+        ('site,rain\na,"1,234"', "1234 or 1.234"),
+        ("site,day\na,01/02/2024", "line 2: .*day or its month first"),
+        ('site,rain\n"a,1\nb,2', "line 2: .*quote"),
+        ("site,site\na,b", "two different columns"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "as .xlsx"),
+        (WORKBOOK[:500], "not an Excel workbook"),
+        ("site" + ",x" * 1000, "1,000 columns"),
+    ],
+    ids=range(11),
+)
+def test_what_cannot_be_read_is_named(tmp_path, content, message):
+    with pytest.raises(WoodnoteError, match=f"table.csv.*{message}"):
+        values(read(tmp_path, content))
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_LINES", "MAX_CELLS"])
+def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(f"woodnote.tables.sheets.{limit}", 500)
+    with pytest.raises(WoodnoteError, match="too large"):
+        read(tmp_path, PLAIN + "a,,1\n" * 500)
+
+
+def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("woodnote.tables.sheets.MAX_UNPACKED_BYTES", 10**6)
+    with zipfile.ZipFile(buffer := io.BytesIO(WORKBOOK), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/more.xml", bytes(10**6))
+    with pytest.raises(WoodnoteError, match="when unpacked"):
+        read(tmp_path, buffer.getvalue())
+
+
+def test_rows_without_a_header_prefer_tabs(tmp_path):
+    (tmp_path / "labels.txt").write_text("1,5\t2,5\twren, singing\n\n\\\t100\t200\n")
+    assert read_rows(tmp_path / "labels.txt") == [
+        (1, ["1,5", "2,5", "wren, singing"]),
+        (3, ["\\", "100", "200"]),
+    ]
+
+
+@settings(max_examples=300)
+@given(
+    seed=st.sampled_from([PLAIN.encode(), SAVED["European"].encode(), SAVED["utf-16"], WORKBOOK]),
+    edits=st.lists(
+        st.tuples(st.integers(-300, 100), st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b";", b","])),
+        max_size=5,
+    ),
+)
+def test_any_damage_gives_a_table_or_a_message(tmp_path, seed, edits):
+    content = bytearray(seed)
+    for position, edit in edits:
+        content[position : position + len(edit)] = edit
+    try:
+        table = read(tmp_path, bytes(content))
+        assert all(len(column) == len(table.lines) for column in values(table))
+        assert len(read_rows(table.path)) > 0
+    except WoodnoteError as error:
+        assert "table.csv" in str(error)

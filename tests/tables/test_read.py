@@ -84,8 +84,9 @@ def test_lines_preamble_and_other_columns(tmp_path):
         (b"\xd0\xcf\x11\xe0" + bytes(100), "as .xlsx"),
         (WORKBOOK[:500], "not an Excel workbook"),
         ("site" + ",x" * 1000, "1,000 columns"),
+        ("site\n" + "," * 100_001, "100,000 characters"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_named(tmp_path, content, message):
     with pytest.raises(WoodnoteError, match=f"table.csv.*{message}"):

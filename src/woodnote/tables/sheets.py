@@ -15,6 +15,7 @@ from woodnote.errors import WoodnoteError
 MAX_FILE_BYTES = 64_000_000
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_LINES = 1_000_000
+MAX_LINE_CHARACTERS = 100_000
 MAX_COLUMNS = 1000
 MAX_CELLS = 10_000_000
 MAX_SHEETS = 50
@@ -48,7 +49,8 @@ def read_sheets(path: Path) -> list[Sheet]:
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise WoodnoteError(f"{path} is not a table that Woodnote can read. {_SAVE_AGAIN}")
-    return [Sheet(separator, _tidy(path, _split(path, text, separator))) for separator in SEPARATORS]
+    lines = _lines(path, text)
+    return [Sheet(separator, _tidy(path, _split(path, lines, separator))) for separator in SEPARATORS]
 
 
 def too_large(path: Path, limit: str) -> WoodnoteError:
@@ -71,9 +73,17 @@ def _content(path: Path) -> bytes:
         ) from error
 
 
-def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
-    lines = chain(io.StringIO(text, newline=None), [_END])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _lines(path: Path, text: str) -> list[str]:
+    """Measured before they are split into cells, which takes many times their size."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n", MAX_LINES)
+    if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        raise too_large(path, f"{MAX_LINES:,} rows of {MAX_LINE_CHARACTERS:,} characters")
+    return lines
+
+
+def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+    ended = chain((text + "\n" for text in lines), [_END])
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:

@@ -110,7 +110,9 @@ def site_coverage(survey: Survey) -> pl.DataFrame:
     recorded = survey.daily.group_by("site").agg(
         first=date.min(), last=date.max(), days=date.count(), recorded_s=pl.col("recorded_s").sum()
     )
-    clocks = survey.results.sites.select("site", "clock_name", "utc_offset_s", "latitude", "longitude")
+    # A clock's name goes in brackets, so it has none of its own.
+    clock_name = pl.col("clock_name").str.replace(r" \((.*)\)", ", $1")
+    clocks = survey.results.sites.select("site", clock_name, "utc_offset_s", "latitude", "longitude")
     return (
         survey.results.files.drop_nulls("site")
         .group_by("site")

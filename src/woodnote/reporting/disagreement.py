@@ -4,6 +4,7 @@ import polars as pl
 
 from woodnote.reporting.grids import in_cells
 from woodnote.reporting.survey import Survey
+from woodnote.results.summaries import holds
 
 NOT_NOISE = "NDSI at or above 0"
 PEOPLE = "People"
@@ -16,10 +17,8 @@ VERDICTS = (PEOPLE, WEATHER, WEATHER_AND_ANIMALS, ANIMALS, NEITHER, NOT_NOISE)
 
 
 def _verdict(ndsi: str) -> pl.Expr:
-    """People count first, so that one window with a person in it puts NDSI in the right."""
-    people, weather, animals = (
-        pl.col(f"{kind}_share").fill_null(0) > 0 for kind in ("anthrophony", "weather", "biophony")
-    )
+    """People count first, which gives NDSI the benefit of the doubt."""
+    people, weather, animals = map(holds, ("anthrophony", "weather", "biophony"))
     tests = {
         NOT_NOISE: pl.col(ndsi) >= 0,
         PEOPLE: people,

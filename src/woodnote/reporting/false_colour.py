@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
 from woodnote.reporting.grids import cell_start, widths
 from woodnote.reporting.survey import Survey
+from woodnote.results.summaries import holds
 
 _COLUMN_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60, 120, 240, 480, 1440)
 # About 3 MB of the page.
 _MAX_COLUMNS = 25_000
 LEVELS = 32
+# Of 255. Stretching less than this would draw noise as sound.
+_LEAST_TOP = 20.0
 # A level travels as one character, from this one on; none of the 32 needs escaping in JSON.
 FIRST_CHARACTER = ord("0")
 
@@ -21,11 +25,12 @@ FIRST_CHARACTER = ord("0")
 class FalseColour:
     """`columns` holds, for each of BAND_COLUMNS, a text of one character a band, the lowest band first.
 
-    `ranges` gives the stored values of the lowest and highest level, which all sites share.
+    `tops` gives the stored value above background of the highest level, which all sites share. A column
+    has `weather` if most of its intervals do.
     """
 
     columns: pl.DataFrame
-    ranges: dict[str, tuple[float, float]]
+    tops: dict[str, float]
 
 
 def false_colour(survey: Survey) -> FalseColour:
@@ -37,8 +42,14 @@ def false_colour(survey: Survey) -> FalseColour:
 
     # Flagged audio has no indices, and must not be drawn as a quiet forest.
     sound = survey.intervals.lazy().drop_nulls("aci")
-    columns = in_columns(sound).select("site", "time", "width").unique().sort("site", "time").collect()
-    numbered = columns.lazy().drop("width").with_row_index("column")
+    columns = (
+        in_columns(sound)
+        .group_by("site", "time", "width")
+        .agg(weather=holds("weather").mean() >= 0.5)
+        .sort("site", "time")
+        .collect()
+    )
+    numbered = columns.lazy().select("site", "time").with_row_index("column")
     bands = in_columns(survey.results.scan_bands().drop_nulls(BAND_COLUMNS)).join(
         numbered, on=["site", "time"]
     )
@@ -51,11 +62,21 @@ def false_colour(survey: Survey) -> FalseColour:
         for name, total in zip(BAND_COLUMNS, sums, strict=True):
             total[filled] += np.add.reduceat(batch[name].to_numpy(), starts, dtype=np.uint32)
 
-    ranges = {}
+    tops = {}
     for name, mean in zip(BAND_COLUMNS, sums / np.maximum(counts, 1)[:, None], strict=True):
-        low, high = np.percentile(mean, (25, 99.5)) if mean.size else (0, 0)
-        ranges[name] = (float(low), float(high := max(high, low + LEVELS - 1)))
-        levels = np.rint(np.clip((mean - low) / (high - low), 0, 1) * (LEVELS - 1)).astype(np.uint8)
+        excess = _above_background(mean, columns["site"])
+        tops[name] = max(float(np.percentile(excess, 99.5)) if excess.size else 0, _LEAST_TOP)
+        levels = np.rint(np.clip(excess / tops[name], 0, 1) * (LEVELS - 1)).astype(np.uint8)
         texts = [row.tobytes().decode("ascii") for row in levels + FIRST_CHARACTER]
         columns = columns.with_columns(pl.Series(name, texts, pl.String))
-    return FalseColour(columns, ranges)
+    return FalseColour(columns, tops)
+
+
+def _above_background(values: NDArray[np.float64], sites: pl.Series) -> NDArray[np.float64]:
+    """Take off what each band of each site holds even when quiet, such as a recorder's whine."""
+    parts = np.split(values, np.cumsum(sites.rle().struct["len"].to_numpy())[:-1])
+    # A few columns have no quiet time of their own, so their quiet bands stand in.
+    quiet = (
+        np.percentile(part, 20, axis=0 if len(part) >= 24 else None) if part.size else 0 for part in parts
+    )
+    return np.concatenate([part - level for part, level in zip(parts, quiet, strict=True)])

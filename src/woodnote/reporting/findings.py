@@ -5,16 +5,18 @@ from statistics import median
 
 import polars as pl
 
+from woodnote.labels import ANTHROPHONY
 from woodnote.reporting import coexistence, disagreement
 from woodnote.reporting.daylight import is_usual
 from woodnote.reporting.estimates import MIN_SAMPLES, estimate
-from woodnote.reporting.pages import duration, percent
+from woodnote.reporting.pages import percent
 from woodnote.reporting.parts import Parts
 from woodnote.reporting.wording import capitalised, listed, noun
 from woodnote.results.summaries import Measure
 
-# A difference in share that is worth a sentence, and the audio that a comparison needs on each side.
-_NOTABLE = 0.1
+# Differences in share that are worth a sentence, and that are worth nothing.
+_NOTABLE, _NEGLIGIBLE = 0.1, 0.02
+# The audio that a comparison needs on each side.
 _LEAST_S = 300
 _WEEK = 7
 
@@ -65,7 +67,7 @@ def _rhythm(parts: Parts) -> Finding | None:
 
 
 def _longest_run(shares: dict[int, float], level: float) -> tuple[str, float]:
-    """The longest run of hours, over midnight if need be, whose shares are close to `level`; and their mean."""
+    """The longest run of hours, over midnight if need be, with shares close to `level`; and their mean."""
     close = 0.1 * (max(shares.values()) - min(shares.values()))
 
     def run_from(hour: int) -> list[float]:
@@ -90,7 +92,7 @@ def _sites(parts: Parts) -> Finding | None:
         f"From {percent(least['mean'])} of the time at {least['site']} to {percent(most['mean'])} at "
         f"{most['site']}, over the same hours of the day."
     )
-    if most["mean"] - least["mean"] < _NOTABLE / 5:
+    if most["mean"] - least["mean"] < _NEGLIGIBLE:
         return Finding(f"{capitalised(noun(label))} sounded about as often at every site", detail, "sites")
     if None in (most["low"], least["high"]):
         detail += " There are too few days to tell that from chance."
@@ -149,14 +151,16 @@ def _people(parts: Parts) -> Finding | None:
     clauses = []
     for row in compared.drop_nulls("low").iter_rows(named=True):
         trend = "less" if row["high"] < 0 else "more" if row["low"] > 0 else "not clearly more or less"
+        trend = "about as much" if abs(row["difference"]) < _NEGLIGIBLE else trend
         sides = f"{percent(row['with_people'])} against {percent(row['without_people'])}"
         clauses.append(f"{row['label']} were heard {trend} ({sides})")
-    detail = (
-        f"Beside people, compared with the same hours without them, {listed(clauses)}."
-        if clauses
-        else "That is too little, or on too few days, to say how animals sound beside them."
-    )
-    return Finding(f"Human sound was heard in {percent(share)} of the time", detail, "people")
+    headline = f"Human sound was heard in {percent(share)} of the time"
+    if clauses:
+        return Finding(headline, f"Beside people, {listed(clauses)}, comparing the same hours.", "people")
+    kinds = [
+        f"{noun(name)} ({percent(part)})" for name, part in parts.sources_by_share if name in ANTHROPHONY
+    ]
+    return Finding(headline, f"It came from {listed(kinds)}." if kinds else "", "overview")
 
 
 def _ndsi(parts: Parts) -> Finding | None:
@@ -165,26 +169,20 @@ def _ndsi(parts: Parts) -> Finding | None:
     noise_s = sum(seconds.values()) - seconds[disagreement.NOT_NOISE]
     if not noise_s or noise_s < 0.01 * sum(seconds.values()):
         return None
-    both_s = seconds[disagreement.WEATHER_AND_ANIMALS]
-    heard = {
-        "wind or rain": seconds[disagreement.WEATHER] + both_s,
-        "animals": seconds[disagreement.ANIMALS] + both_s,
-        "none of these": seconds[disagreement.NEITHER],
+    rest = {
+        "wind or rain": seconds[disagreement.WEATHER] + seconds[disagreement.WEATHER_AND_ANIMALS],
+        "animals alone": seconds[disagreement.ANIMALS],
+        "no people, weather or animals": seconds[disagreement.NEITHER],
     }
-    if not heard["wind or rain"] + heard["animals"]:
-        heard = {"no wind, rain or animals either": heard["none of these"]}
-    found = [f"{what} in {percent(held_s / noise_s)}" for what, held_s in heard.items() if held_s]
-    detail = f"NDSI (largest bin) was below 0 for {duration(noise_s)}, {percent(noise_s / sum(seconds.values()))} of its time."
-    if found:
-        detail += f" In place of people, the classifier heard {listed(found)} of that."
+    held = [f"{what} ({percent(held_s / noise_s)})" for what, held_s in rest.items() if held_s]
     people = seconds[disagreement.PEOPLE] / noise_s
-    if people >= 0.5:
-        return Finding(
-            f"People were heard in {percent(people)} of what NDSI calls human noise", detail, "ndsi"
-        )
-    return Finding(
-        f"No people were heard in {percent(1 - people)} of what NDSI calls human noise", detail, "ndsi"
-    )
+    if people:
+        detail = f"People were heard in {'only ' * (people < 0.5)}{percent(people)} of that time."
+        detail += f" The rest held {listed(held, 'or')}." if held else ""
+    else:
+        detail = f"No people were heard in that time. It held {listed(held, 'or')}."
+    share = percent(noise_s / sum(seconds.values()))
+    return Finding(f"NDSI (largest bin) reads {share} of the time as human noise", detail, "ndsi")
 
 
 def _gauge(parts: Parts) -> Finding | None:

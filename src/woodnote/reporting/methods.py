@@ -12,23 +12,22 @@ from woodnote.reporting.estimates import MIN_SAMPLES
 from woodnote.reporting.pages import counted, duration, percent
 from woodnote.reporting.parts import Parts
 from woodnote.reporting.wording import date_span, listed
+from woodnote.results.summaries import TRACE_SHARE
 
-_REFERENCES = {
-    "Boelman et al. 2007": "Boelman NT, Asner GP, Hart PJ, Martin RE (2007) Multi-trophic invasion resistance "
-    "in Hawaii: bioacoustics, field surveys, and airborne remote sensing. Ecological Applications 17: "
-    "2137–2144.",
-    "Kasten et al. 2012": "Kasten EP, Gage SH, Fox J, Joo W (2012) The remote environmental assessment "
-    "laboratory's acoustic library: an archive for studying soundscape ecology. Ecological Informatics 12: "
-    "50–67.",
-    "Pieretti et al. 2011": "Pieretti N, Farina A, Morri D (2011) A new methodology to infer the singing "
-    "activity of an avian community: the Acoustic Complexity Index (ACI). Ecological Indicators 11: 868–873.",
-    "Sueur et al. 2008": "Sueur J, Pavoine S, Hamerlynck O, Duvail S (2008) Rapid acoustic survey for "
-    "biodiversity appraisal. PLoS ONE 3: e4065.",
-    "Towsey et al. 2014": "Towsey M, Zhang L, Cottman-Fields M, Wimmer J, Zhang J, Roe P (2014) Visualization "
-    "of long-duration acoustic recordings of the environment. Procedia Computer Science 29: 703–712.",
-    "Villanueva-Rivera et al. 2011": "Villanueva-Rivera LJ, Pijanowski BC, Doucette J, Pekin B (2011) A primer "
-    "of acoustic analysis for landscape ecologists. Landscape Ecology 26: 1233–1246.",
-}
+_REFERENCES = (
+    "Boelman NT, Asner GP, Hart PJ, Martin RE (2007) Multi-trophic invasion resistance in Hawaii: "
+    "bioacoustics, field surveys, and airborne remote sensing. Ecological Applications 17: 2137–2144.",
+    "Kasten EP, Gage SH, Fox J, Joo W (2012) The remote environmental assessment laboratory's acoustic "
+    "library: an archive for studying soundscape ecology. Ecological Informatics 12: 50–67.",
+    "Pieretti N, Farina A, Morri D (2011) A new methodology to infer the singing activity of an avian "
+    "community: the Acoustic Complexity Index (ACI). Ecological Indicators 11: 868–873.",
+    "Sueur J, Pavoine S, Hamerlynck O, Duvail S (2008) Rapid acoustic survey for biodiversity appraisal. "
+    "PLoS ONE 3: e4065.",
+    "Towsey M, Zhang L, Cottman-Fields M, Wimmer J, Zhang J, Roe P (2014) Visualization of long-duration "
+    "acoustic recordings of the environment. Procedia Computer Science 29: 703–712.",
+    "Villanueva-Rivera LJ, Pijanowski BC, Doucette J, Pekin B (2011) A primer of acoustic analysis for "
+    "landscape ecologists. Landscape Ecology 26: 1233–1246.",
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Methods:
 
 def methods(parts: Parts) -> Methods:
     paragraphs = [f"{_audio(parts)} {_labels(parts)}", _indices(parts), _statistics(parts)]
-    cited = [entry for key, entry in _REFERENCES.items() if any(key in text for text in paragraphs)]
+    cited = [entry for entry in _REFERENCES if f"{entry.split()[0]} et al." in " ".join(paragraphs)]
     return Methods(paragraphs, cited)
 
 
@@ -50,13 +49,13 @@ def _audio(parts: Parts) -> str:
     when = "" if first is None else f", {'on' if first == last else 'from'} {date_span(first, last)}"
     text = (
         f"We analysed {duration(used.seconds or 0)} of audio ({counted(used.files, 'recording')} at "
-        f"{listed([f'{rate / 1000:g}' for rate in rates])} kHz) from {counted(len(survey.sites), 'site')}{when}, "
-        f"with Woodnote {woodnote.__version__}."
+        f"{listed([f'{rate / 1000:g}' for rate in rates])} kHz) from {counted(len(survey.sites), 'site')}"
+        f"{when}, with Woodnote {woodnote.__version__}."
     )
     if (channel := survey.results.settings.channel) is not None:
         text += f" Channel {channel} was used."
     if parts.account.left_out:
-        text += " Copies, audio outside deployments, digital silence and dead microphones were left out."
+        text += " Any copies, audio outside deployments, digital silence and dead microphones were left out."
     return text
 
 
@@ -96,16 +95,23 @@ def _indices(parts: Parts) -> str:
     spacing = f", one every {settings.index_every:g} s" if settings.index_every else ""
     denoised = ", after spectral subtraction of the background noise" if settings.denoise else ""
     text = (
-        f"For intervals of up to {settings.index_seconds:g} s{spacing}{denoised}, we computed the normalized "
-        "difference soundscape index (NDSI; Kasten et al. 2012), the acoustic complexity index (ACI; Pieretti et "
-        "al. 2011), the acoustic diversity and evenness indices (ADI, AEI; Villanueva-Rivera et al. 2011), the "
-        "bioacoustic index (BI; Boelman et al. 2007), acoustic entropy (Ht, Hf, H; Sueur et al. 2008) and the "
-        f"level relative to full scale. {PRESETS[settings.indices].method}"
+        f"For intervals of up to {settings.index_seconds:g} s{spacing}{denoised}, we computed the "
+        "normalized difference soundscape index (NDSI; Kasten et al. 2012), the acoustic complexity index "
+        "(ACI; Pieretti et al. 2011), the acoustic diversity and evenness indices (ADI, AEI; "
+        "Villanueva-Rivera et al. 2011), the bioacoustic index (BI; Boelman et al. 2007), acoustic entropy "
+        "(Ht, Hf, H; Sueur et al. 2008) and the level relative to full scale. "
+        f"{PRESETS[settings.indices].method}"
     )
     if parts.survey.of_kind("dry"):
-        text += " Indices without weather leave out every interval in which wind or rain was detected."
+        text += (
+            " Indices without weather leave out the intervals that held wind or rain for more than "
+            f"{percent(TRACE_SHARE)} of their time."
+        )
     if not parts.survey.timed.is_empty():
-        text += " False-colour spectrograms follow Towsey et al. 2014."
+        text += (
+            " False-colour spectrograms (after Towsey et al. 2014) show each band's complexity, temporal "
+            "entropy and cover against the site's background."
+        )
     return text
 
 
@@ -113,15 +119,17 @@ def _statistics(parts: Parts) -> str:
     text = "Shares are of recorded time, and means of indices are weighted by recorded time."
     if parts.survey.timed.is_empty():
         return text
-    clocks = parts.sites.filter(pl.col("days") > 0)["clock_name"].unique(maintain_order=True).to_list()
-    text += (
-        f" Times of day follow one fixed clock for each site ({listed(clocks)}). The 95% intervals are Student's, "
-        "from the variance of a ratio with days as the sampling units (sites, for groups of sites), and need "
-        f"at least {MIN_SAMPLES} units; they reflect variation between units, not the classifier's errors."
-    )
+    clocks = parts.sites.filter(pl.col("days") > 0)["clock_name"].unique(maintain_order=True)
+    text += f" Times of day follow one fixed clock for each site ({'; '.join(clocks)})."
+    if parts.overall["low"].count():
+        text += (
+            " The 95% intervals are Student's, from the variance of a ratio with days as the sampling units "
+            f"(sites, for groups of sites), and need at least {MIN_SAMPLES} units. They reflect variation "
+            "between units, not the classifier's errors."
+        )
     if parts.company["with_s"].sum():
         text += (
-            " Animals with and without human sound were compared within each site, month and hour of the day, "
-            "with Mantel–Haenszel weights and a jackknife over dates."
+            " Animals with and without human sound were compared within each site, month and hour of the "
+            "day, with Mantel–Haenszel weights and a jackknife over dates."
         )
     return text

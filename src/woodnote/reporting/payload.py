@@ -55,14 +55,14 @@ def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
         "verdicts": disagreement.VERDICTS,
         "wrongClocks": [site for site, dawn_h in parts.dawns_h.items() if not is_usual(dawn_h)],
         "weatherUnits": parts.weather.units if parts.weather else {},
-        "bands": {"count": BANDS, "topHz": BANDS_TOP_HZ, "ranges": picture.ranges}
+        "bands": {"count": BANDS, "topHz": BANDS_TOP_HZ, "tops": picture.tops}
         | {"levels": false_colour.LEVELS, "firstCharacter": false_colour.FIRST_CHARACTER},
     }
     return frames, facts
 
 
 def pack(frames: dict[str, pl.DataFrame], facts: dict[str, Any]) -> str:
-    """JSON, gzipped, in base 64: a fifth of the size, and no user's text can end the element that holds it."""
+    """JSON, gzipped, in base 64: it is smaller, and no user's text can end the element that holds it."""
     columns = ",".join(f'"{name}":{_as_columns(frame)}' for name, frame in frames.items())
     text = f'{{"facts":{json.dumps(facts)},"tables":{{{columns}}}}}'
     return base64.b64encode(gzip.compress(text.encode("utf-8"), compresslevel=5, mtime=0)).decode("ascii")

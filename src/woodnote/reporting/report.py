@@ -20,6 +20,7 @@ from woodnote.reporting.weather.joining import Weather, join_weather
 from woodnote.reporting.weather.keeping import keep, kept
 from woodnote.reporting.weather.station import read_station
 from woodnote.results.reading import Results
+from woodnote.results.summaries import TRACE_SHARE
 
 REPORT_NAME = "report.html"
 
@@ -42,6 +43,7 @@ def write_report(
         survey=survey,
         frames=frames,
         wording=wording,
+        trace_share=TRACE_SHARE,
         dates=first and wording.date_span(first, last),
         warnings=warnings,
         wrong_clocks=facts["wrongClocks"],

@@ -7,8 +7,10 @@ from woodnote.indices.presets import INDEX_TITLES
 from woodnote.labels import GROUPS
 from woodnote.results.summaries import Measure
 
-_GROUP_TITLES = {"biophony": "Biophony (animals)", "geophony": "Geophony (weather, water)"} | {
-    "anthrophony": "Anthrophony (people)"
+_GROUP_TITLES = {
+    "biophony": "Biophony (animals)",
+    "geophony": "Geophony (weather, water)",
+    "anthrophony": "Anthrophony (people)",
 }
 _NOUNS = {"vehicle": "vehicles", "mechanical": "machines", "human": "people"}
 _MONTHS = "January February March April May June July August September October November December"
@@ -38,8 +40,8 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def listed(items: Sequence[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
+def listed(items: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
 
 
 def day(when: date) -> str:

@@ -14,6 +14,9 @@ from woodnote.labels import GROUPS, SCENE_PARTS, SCENES, WEATHER
 if TYPE_CHECKING:
     from woodnote.results.reading import Results
 
+# One window of a minute is more than this. In an interval of an hour, one false detection is not.
+TRACE_SHARE = 0.05
+
 # "dry" is an index in the intervals without wind or rain; "positive" is an NDSI's share above 0.
 Kind = Literal["source", "group", "scene", "index", "dry", "positive", "dry_positive"]
 _SUMMARY_NAMES: dict[Kind, str] = {
@@ -62,6 +65,11 @@ class Measure:
     @property
     def mean(self) -> pl.Expr:
         return pl.when(self.weight > 0).then(self.total / self.weight)
+
+
+def holds(kind: str) -> pl.Expr:
+    """Whether an index interval holds "weather", "biophony" or "anthrophony"."""
+    return pl.col(f"{kind}_share").fill_null(0) > TRACE_SHARE
 
 
 def hears_weather(results: "Results") -> bool:
@@ -139,7 +147,7 @@ def _value(measure: Measure) -> pl.Expr:
     if measure.kind in ("positive", "dry_positive"):
         value = value > 0
     if measure.kind in ("dry", "dry_positive"):
-        value = pl.when(pl.col("weather_share") == 0).then(value)
+        value = pl.when(~holds("weather")).then(value)
     return value.cast(pl.Float64)
 
 

@@ -20,9 +20,13 @@ def report(
     """Write `folder`/report.html and return its path. No audio is read.
 
     `weather` is a station's table, to set beside the rain and wind that were heard. `on_warning` is
-    called for each clock that looks wrong. The other options are those of `open_results`.
+    called for each clock that looks wrong, and where the sites table misses the recordings. The other
+    options are those of `open_results`.
     """
     results = open_results(
         folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds
     )
+    if on_warning:
+        for warning in results.warnings:
+            on_warning(warning)
     return write_report(results, weather=None if weather is None else Path(weather), on_warning=on_warning)

@@ -16,6 +16,7 @@ _NOT_A_DEPTH = r"flag|qual|prob|chance|type|form|hours|duration|dauer|cover|snow
 _RATE = r"rate|intensi|/ ?h|per h"
 _RUNNING = r"accum|cumul|daily|today|since|year|season|month|week|event|storm|24 ?h"
 _NOT_THE_MEAN_WIND = r"gust|max|min(?!ute)|hi(?:gh)?\b|peak|dir|chill|run|flag|qual|std|böe|rafale|最大|极大"
+RATE, RUNNING_TOTAL = _named(_RATE), _named(_RUNNING)
 WIND = _named(
     r"wind[\W_]*(?:spe*d|vel|geschw|avg|av\b|mean)|(?:avg|average|mean)\W*wind|^ws(?![a-z])|风速",
     _NOT_THE_MEAN_WIND,
@@ -23,9 +24,17 @@ WIND = _named(
 # The German and French weather services stamp these columns in UTC.
 UTC_COLUMNS = ("MESS_DATUM", "AAAAMMJJHH")
 
-# A column goes to the first key that names it, so the later kinds of rain get what the earlier ones refuse.
+_STATIONS = ("station name", "station", "station id", "stations id", "location", "站点")
+# The depth of each reading is the best column of rain, then a running total, then a rate.
+_RAIN_COLUMNS = (
+    _named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}|{_RUNNING}"),
+    *("prcp", "R1", "RR1"),
+    _named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}"),
+    _named(_RAIN, _NOT_A_DEPTH),
+)
+
 EXPECTED: Expected = {
-    "timestamp": ("date time", *UTC_COLUMNS, _named(r"^date\W*(?:and\W*)?time|^time[\W_]*stamp|^date_?time")),
+    "timestamp": (*UTC_COLUMNS, _named(r"^date[\W_]*(?:and\W*)?time|^time[\W_]*stamp")),
     "date": ("datum", "fecha", "日期", "yyyymmdd", _named(r"^(?:\w+[ _])?date(?![a-z])|^dateutc")),
     "time": ("uhrzeit", "zeit", "heure", "hora", "时间", _named(r"^(?:\w+[ _])?time(?![a-z])", "zone")),
     "year": ("yyyy", "年"),
@@ -33,36 +42,10 @@ EXPECTED: Expected = {
     "day": ("日",),
     "hour": ("hh", "hr", "时"),
     "minute": (),
-    "utc offset": ("offset", "time zone", "tz"),
-    "site": (
-        "site name",
-        "site id",
-        "station name",
-        "station",
-        "station id",
-        "stations id",
-        "location",
-        "站点",
-    ),
-    "rain": (
-        "rainfall",
-        "precipitation",
-        "prcp",
-        "R1",
-        "RR1",
-        _named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}|{_RUNNING}"),
-    ),
-    "rain running total": (_named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}"),),
-    "rain rate": (_named(_RAIN, _NOT_A_DEPTH),),
-    "wind speed": (
-        "wind",
-        "wspd",
-        "ff",
-        "vent",
-        "viento",
-        WIND,
-        _named(r"^wind(?![a-z])", _NOT_THE_MEAN_WIND),
-    ),
+    "utc offset": ("time zone", "tz"),
+    "site": ("site name", "site id", *_STATIONS),
+    "rain": ("rainfall", "precipitation", *_RAIN_COLUMNS),
+    "wind speed": (WIND, "wspd", "ff", "vent", "viento", _named(r"^wind(?![a-z])", _NOT_THE_MEAN_WIND)),
 }
 
 # Each unit's spellings, and its size in mm or in m/s.
@@ -109,7 +92,7 @@ def unit_size(source: str, texts: Sequence[str]) -> float | None:
 
 
 def measurements(table: Table, key: str) -> list[float | None]:
-    """A column's numbers, without any unit or quality flag after them, and with None for missing-value codes."""
+    """A column's numbers, without a unit or flag after them, and with None for missing-value codes."""
 
     def bare(cell: str) -> str:
         text = plain(cell).lower()

@@ -36,8 +36,8 @@ def join_weather(survey: Survey, station: Station) -> Weather:
     sources = [source for source in station.units if survey.has("source", source)]
     if not sources:
         raise WoodnoteError(
-            f"{station.path} measures {listed(list(station.units))}, for which this run's model has no label. "
-            "Leave out --weather."
+            f"{station.path} measures {listed(list(station.units))}, for which this run's model has "
+            "no label. Leave out --weather."
         )
     notes = list(station.notes)
     joined, unplaced = [], []
@@ -75,7 +75,7 @@ def join_weather(survey: Survey, station: Station) -> Weather:
 def _on_site_clock(
     readings: pl.DataFrame, site_offset_s: int | None, zone: str | None, station: Station
 ) -> pl.DataFrame:
-    """A stamp with no offset is local time. A site's clock is one fixed offset, which local time may not be."""
+    """A stamp with no offset is local time, which may change its offset while a site's clock does not."""
     stamp, offset_s = pl.col("time"), pl.col("offset_s")
     if site_offset_s is None or readings["step"][0] >= DAY:
         return readings
@@ -139,8 +139,9 @@ def _why_nothing_matches(survey: Survey, station: Station) -> str:
         return "No recording has a usable time, so there is nothing to join it to. Leave out --weather."
     if not station.by_site(survey.sites):
         named = ", ".join(map(quoted, station.readings["site"].unique(maintain_order=True)[:5]))
+        recorded = ", ".join(map(quoted, survey.sites[:5]))
         return (
-            f"Its sites ({named}) are not those of the recordings ({', '.join(map(quoted, survey.sites[:5]))}). "
+            f"Its sites ({named}) are not those of the recordings ({recorded}). "
             "Use the same names, or keep one station and remove the column to use it for every site."
         )
     spans = (

@@ -62,7 +62,7 @@ def _joined(date: str, time: str) -> str:
 
 
 def stated_offset_s(table: Table, below_header: list[list[str]]) -> int | None:
-    """The offset that the table gives for all its rows: in a time column's name or unit, or above the header."""
+    """The offset of all the rows, from a time column's name or unit, or from above the header."""
     keys = time_keys(table)
     if any(table.name(key).upper() in UTC_COLUMNS for key in keys):
         return 0

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.errors import WoodnoteError
-from woodnote.reporting.weather.columns import EXPECTED, WIND, measurements, unit_size
+from woodnote.reporting.weather.columns import EXPECTED, RATE, RUNNING_TOTAL, WIND, measurements, unit_size
 from woodnote.reporting.weather.stamps import read_stamps, stated_offset_s, time_keys
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.read import Table, header_key, read_table
@@ -17,7 +17,6 @@ from woodnote.tables.values import format_offset, quoted
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 # It has a digit, and is not the unit of the column.
 _A_TIME = re.compile(r"(?!\W*(?:UTC|GMT))\D*\d")
-_RAIN_KEYS = ("rain", "rain running total", "rain rate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +47,7 @@ class Station:
 
 def read_station(path: Path) -> Station:
     table, below_header = _reading_rows(_with_two_row_names(read_table(path, expected=EXPECTED)))
-    keys = {"rain": next((key for key in _RAIN_KEYS if key in table), ""), "wind": "wind speed"}
-    keys = {source: key for source, key in keys.items() if key in table}
+    keys = {source: key for source, key in (("rain", "rain"), ("wind", "wind speed")) if key in table}
     if not keys:
         raise WoodnoteError(
             f"{path} has no column of rain or wind among {', '.join(map(quoted, table.header[:12]))}. "
@@ -72,9 +70,9 @@ def read_station(path: Path) -> Station:
     notes = [f"From {used} of {path.name}.", _about_times(readings, is_daily=is_daily)]
     rain_per = None
     if "rain" in keys:
-        rain_per = None if keys["rain"] == "rain rate" else DAY if is_daily else HOUR
+        rain_per = None if RATE.search(table.name("rain")) else DAY if is_daily else HOUR
         units["rain"] += "/day" if rain_per == DAY else "/h"
-        named_total = keys["rain"] == "rain running total" and not is_daily
+        named_total = RUNNING_TOTAL.search(table.name("rain")) and not is_daily
         if rain_per and (named_total or _only_grows(readings)):
             readings = readings.with_columns(rain=_increments())
             notes.append("Rain is a running total there, so its rises were used.")

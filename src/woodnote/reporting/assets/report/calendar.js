@@ -64,7 +64,7 @@ function sunLines(site, dates) {
     const name = order ? "Sunset" : "Sunrise";
     return [
       { ...line, line: { color: "#ffffff", width: 4 }, showlegend: false },
-      { ...line, line: { color: order ? BLACK : VERMILION, width: 2 }, name },
+      { ...line, line: { color: BLACK, width: 2, dash: order ? "3px,3px" : "solid" }, name },
     ];
   });
 }

@@ -73,6 +73,14 @@ function datesAxis(first, last, options = {}) {
   return axis(`Date (${years})`, { type: "date", range: [first, addDays(last, 1)], ...ticks, ...options });
 }
 
+const TIME_TICKS = {
+  type: "date",
+  tickformatstops: [
+    { dtickrange: [null, DAY_MS - 1], value: "%H:%M\n%-d %b %Y" },
+    { dtickrange: [DAY_MS, null], value: "%-d %b\n%Y" },
+  ],
+};
+
 function errorBars(measure, estimates, colour, centre = "mean") {
   const reach = (bound) =>
     estimates.map((row) => (row[bound] === null ? null : drawn(measure, Math.abs(row[bound] - row[centre]))));

@@ -5,6 +5,7 @@ const sourcesByShare = ofKind("source")
   .filter((measure) => sourceMeans.has(measure.key))
   .sort((a, b) => sourceMeans.get(b.key).mean - sourceMeans.get(a.key).mean);
 const everywhere = heardSites.length > 1 ? ", all sites" : "";
+const KEY_MARGIN = { l: 10, r: 10, t: 24, b: 50 };
 const overviewHeight = Math.max(220, heightFor(sourcesByShare.length, 19));
 
 /** Bars of shares, coloured by group, each with its text in a column on the right. */
@@ -12,15 +13,17 @@ function shareBars(shown, shares, texts, extra = {}) {
   const y = sequence(shown.length);
   const x = shares.map((share) => drawn(SHARE, share));
   const bars = { type: "bar", orientation: "h", x, y, marker: { color: shown.map(colourOf) }, hoverinfo: "x" };
-  const groups = ofKind("group").map((group) => legendKey(group.title.split(" ")[0], colourOf(group)));
+  // Plotly's own legend would wrap to the narrow width of the bars.
+  const keys = ofKind("group").map((group) => `<span style="color:${colourOf(group)}">■</span> ${group.name}`);
+  const above = { xref: "paper", yref: "paper", x: 0.5, y: 1, xanchor: "center", yanchor: "bottom" };
   const layout = {
-    showlegend: true,
-    xaxis: axis(SHARE_TITLE, { range: [0, 100] }),
+    annotations: [{ text: keys.join("   "), ...above, showarrow: false }],
+    margin: KEY_MARGIN,
+    xaxis: axis(SHARE_TITLE, Math.max(...x) > 0 ? { rangemode: "tozero" } : { range: [0, 100] }),
     yaxis: namesAxis(pluck(shown, "title")),
     yaxis2: namesAxis(texts, { overlaying: "y", side: "right" }),
   };
-  const anchor = { x: [null], y: [null], yaxis: "y2", showlegend: false };
-  return { traces: [{ ...bars, showlegend: false, ...extra }, anchor, ...groups], layout };
+  return { traces: [{ ...bars, ...extra }, { x: [null], y: [null], yaxis: "y2" }], layout };
 }
 
 figure("shares", () => {
@@ -50,8 +53,7 @@ figure("rhythm", () => {
   const clocks = distinct(pluck(heardSites.filter((site) => site.days), "clock_name"));
   const xaxis = hoursAxis(clocks.length > 1 ? "each site’s own clock" : clocks[0]);
   const note = distinct(pluck(numbers, "hour")).length < 24 ? "Hatching marks hours that were never recorded." : "";
-  const margin = { l: 10, r: 20, t: 28, b: 50 };
-  return { title: `When it was heard${everywhere}`, traces, layout: { ...layout, xaxis, margin }, note, numbers };
+  return { title: `When it was heard${everywhere}`, traces, layout: { ...layout, xaxis, margin: KEY_MARGIN }, note, numbers };
 });
 
 offer("file", [...new Map(rows("timelines").map((row) => [row.file_id, row.file]))]);
@@ -96,33 +98,45 @@ function troubleMarks(names) {
 const allDates = distinct([...tables.days.date, ...tables.troubledFiles.date.filter(Boolean)]).sort();
 if (allDates.length) offer("coverage-period", seasonOptions(allDates));
 
+/** Each site's audio by the hour for up to three weeks, where a gap of hours can be seen, and else by the day. */
+function recordedSteps(span) {
+  const byHour = daysBetween(...span) < 21 && heardSites.every((site) => site.width <= 60);
+  const step_ms = byHour ? DAY_MS / 24 : DAY_MS;
+  const columnOf = (row) => Math.floor((millis(row.date) + (row.minute ?? 0) * 60_000 - millis(span[0])) / step_ms);
+  const grouped = Map.groupBy(rows(byHour ? "cells" : "days").filter(within(span)), (row) => `${columnOf(row)} ${row.site}`);
+  const edges = sequence(columnOf({ date: addDays(span[1], 1) }) + 1).map((i) => stamp(millis(span[0]) + i * step_ms));
+  const steps = [...grouped.values()].map((list) => {
+    const column = columnOf(list[0]);
+    return { site: list[0].site, column, start: edges[column], recorded_s: sum(list, "recorded_s") };
+  });
+  return { period: byHour ? "hour" : "day", edges, steps };
+}
+
 figure("recorded", () => {
   const span = chosenSpan("coverage-period");
-  const days = rows("days").filter(within(span));
+  const { period, edges, steps } = recordedSteps(span);
   const names = [...sites.keys()];
-  const dates = datesFrom(...span);
-  const longest_s = quantile(pluck(days, "recorded_s"), 1) ?? 0;
-  const [unit, unit_s] = longest_s > 7200 ? ["h", 3600] : ["min", 60];
-  const [z, text] = sequence(2).map(() => names.map(() => dates.map(() => null)));
-  for (const day of days) {
-    const [row, column] = [names.indexOf(day.site), daysBetween(span[0], day.date)];
-    z[row][column] = day.recorded_s / unit_s;
-    text[row][column] = `${plain(day.site)}, ${dateText(day.date)}: ${durationText(day.recorded_s)}`;
+  const longest_s = quantile(pluck(steps, "recorded_s"), 1) ?? 0;
+  const [unit, unit_s] = longest_s > 7200 ? ["h", 3600] : longest_s > 120 ? ["min", 60] : ["s", 1];
+  const [z, text] = sequence(2).map(() => names.map(() => Array(edges.length - 1).fill(null)));
+  for (const { site, column, start, recorded_s } of steps) {
+    z[names.indexOf(site)][column] = recorded_s / unit_s;
+    text[names.indexOf(site)][column] = `${plain(site)}, ${period} from ${start.slice(0, 16)}: ${durationText(recorded_s)}`;
   }
-  const colours = { colorscale: colourScale(SEQUENTIAL.slice(1)), zmin: 0, zmax: longest_s / unit_s };
-  const grid = { type: "heatmap", x: [...dates, addDays(span[1], 1)], y: sequence(names.length), z, text, ygap: 2 };
-  const colorbar = colourBar(`Audio (${unit}/day)`);
+  const colours = { colorscale: colourScale(SEQUENTIAL.slice(1, 5)), zmin: 0, zmax: longest_s / unit_s };
+  const grid = { type: "heatmap", x: edges, y: sequence(names.length), z, text, ygap: 2 };
+  const colorbar = colourBar(`Audio (${unit}/${period})`);
   const labels = names.map((name) => (facts.wrongClocks.includes(name) ? `⚠ clock: ${name}` : name));
   return {
-    title: "Audio recorded each day",
+    title: `Audio recorded each ${period}`,
     traces: [{ ...grid, ...colours, colorbar, hoverinfo: "text", hoverongaps: false }, ...troubleMarks(names)],
     layout: {
-      height: Math.max(180, heightFor(names.length)),
+      height: Math.max(160, heightFor(names.length)),
       showlegend: true,
-      xaxis: datesAxis(...span, { showgrid: false }),
+      xaxis: span[0] === span[1] ? axis("Time", { ...TIME_TICKS, showgrid: false }) : datesAxis(...span, { showgrid: false }),
       yaxis: namesAxis(labels),
       images: [hatching()],
     },
-    numbers: days.map(({ site, date, recorded_s }) => ({ site, date, recorded_s })),
+    numbers: steps.map(({ site, start, recorded_s }) => ({ site, period, start, recorded_s })),
   };
 });

@@ -17,7 +17,7 @@ figure("company-hours", () => {
     title,
     traces,
     layout: { xaxis: hoursAxis(site.clock_name), yaxis: valueAxis(SHARE_TITLE), showlegend: true, shapes: nightShapes(site) },
-    note: `Only hours that have both are drawn. They hold ${durationText(sum(numbers, "with_s"))} with people and ${durationText(sum(numbers, "without_s"))} without.`,
+    note: `Only hours that have both are drawn. They hold ${durationText(sum(numbers, "with_s"))} with people and ${durationText(sum(numbers, "without_s"))} without${sum(numbers, "with_s") < 300 ? ", which is too little to conclude much from" : ""}.`,
     numbers,
   };
 });
@@ -40,7 +40,7 @@ figure("company", () => {
     traces: [{ ...dots, mode: "markers", hoverinfo: "text" }],
     layout: {
       height: Math.max(320, heightFor(numbers.length, 20)),
-      xaxis: axis("With people less without (percentage points)", { zeroline: true, zerolinecolor: GREY, range: [-reach, reach] }),
+      xaxis: axis("With people minus without (percentage points)", { zeroline: true, zerolinecolor: GREY, range: [-reach, reach] }),
       yaxis: namesAxis(numbers.map((row) => row.site ?? "All sites"), { showgrid: true }),
     },
     note: `Left of 0, heard less beside people. ${intervalNote(numbers, "Lines")}`,

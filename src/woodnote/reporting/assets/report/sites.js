@@ -27,6 +27,15 @@ figure("site-means", () => {
   };
 });
 
+/** A site's name goes below it if another site lies just to its north. */
+function labelPlaces(placed) {
+  const extent = (column) => quantile(pluck(placed, column), 1) - quantile(pluck(placed, column), 0);
+  const reach = 0.15 * Math.max(extent("latitude"), extent("longitude"));
+  const crowds = (site, other) =>
+    other.latitude > site.latitude && Math.hypot(other.latitude - site.latitude, other.longitude - site.longitude) < reach;
+  return placed.map((site) => (placed.some((other) => crowds(site, other)) ? "bottom center" : "top center"));
+}
+
 figure("map", () => {
   const { measure, estimates } = chosenSiteMeans();
   const title = `${titleOf(measure)} by position`;
@@ -47,7 +56,7 @@ figure("map", () => {
   const unplaced = estimates.length - numbers.length;
   return {
     title,
-    traces: [{ ...dots, mode: numbers.length > 30 ? "markers" : "markers+text", textposition: "top center", marker, hovertemplate: "%{text}: %{marker.color}<extra></extra>" }],
+    traces: [{ ...dots, mode: numbers.length > 30 ? "markers" : "markers+text", textposition: labelPlaces(numbers), marker, hovertemplate: "%{text}: %{marker.color}<extra></extra>" }],
     layout: {
       height: Math.max(300, Math.min(500, heightFor(estimates.length))),
       xaxis: axis("Longitude (° east)", { range: padded("longitude") }),

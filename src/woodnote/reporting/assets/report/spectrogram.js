@@ -1,20 +1,23 @@
 // The false-colour spectrogram, painted on a canvas and placed on a time axis.
 
 const BAND_NAMES = { band_aci: "Acoustic complexity", band_entropy: "Brief calls (low entropy)", band_cover: "Cover" };
+const LEFT_OUT_RGB = [150, 180, 200];
 const WIDEST_PICTURE_PX = 3000;
 
 const bandLevel = (text, band) => (text.charCodeAt(band) - facts.bands.firstCharacter) / (facts.bands.levels - 1);
 
 /** Columns that share a pixel are averaged. Time with no audio stays clear, and shows the hatching. */
-function paintBands(columns, start_ms, slots, channels) {
+function paintBands(columns, start_ms, slots, channels, dry) {
   const { count } = facts.bands;
   const width = Math.min(slots, WIDEST_PICTURE_PX);
   const image = new ImageData(width, count);
   const pixelOf = (column) => Math.floor(((millis(column.time) - start_ms) / 60_000 / column.width / slots) * width + 1e-6);
   for (const [x, sharing] of Map.groupBy(columns, pixelOf)) {
+    const kept = sharing.filter((column) => !(dry && column.weather));
     for (let band = 0; band < count; band++) {
-      const mean = (name) => sharing.reduce((total, column) => total + bandLevel(column[name], band), 0) / sharing.length;
-      image.data.set([...channels.map((name) => 255 * mean(name) ** 0.75), 255], 4 * ((count - 1 - band) * width + x));
+      const mean = (name) => kept.reduce((total, column) => total + bandLevel(column[name], band), 0) / kept.length;
+      const colour = kept.length ? channels.map((name) => 255 * mean(name) ** 0.75) : LEFT_OUT_RGB;
+      image.data.set([...colour, 255], 4 * ((count - 1 - band) * width + x));
     }
   }
   const small = Object.assign(document.createElement("canvas"), { width, height: count });
@@ -28,12 +31,12 @@ function paintBands(columns, start_ms, slots, channels) {
 }
 
 function bandNumbers(columns) {
-  const { count, topHz, ranges } = facts.bands;
+  const { count, topHz, tops } = facts.bands;
   return columns.flatMap((column) =>
     sequence(count).map((band) => {
-      const row = { site: column.site, time: column.time, minutes: column.width, from_hz: (band * topHz) / count };
-      for (const [name, [low, high]] of Object.entries(ranges)) {
-        row[name] = +((low + bandLevel(column[name], band) * (high - low)) / 255).toFixed(3);
+      const row = { site: column.site, time: column.time, minutes: column.width, weather: column.weather, from_hz: (band * topHz) / count };
+      for (const [name, top] of Object.entries(tops)) {
+        row[`${name}_above_background`] = +((bandLevel(column[name], band) * top) / 255).toFixed(3);
       }
       return row;
     }),
@@ -54,7 +57,7 @@ figure("false-colour", () => {
   const channels = band === "all" ? Object.keys(BAND_NAMES) : [band, band, band];
   const topKhz = facts.bands.topHz / 1000;
   const picture = {
-    source: paintBands(columns, start_ms, Math.round((end_ms - start_ms) / width_ms), channels),
+    source: paintBands(columns, start_ms, Math.round((end_ms - start_ms) / width_ms), channels, chosen("dry")),
     ...{ xref: "x", yref: "y", x: stamp(start_ms), y: topKhz, sizex: end_ms - start_ms, sizey: topKhz, sizing: "stretch" },
   };
   const keys = band === "all" ? ["#ff3030", "#20c020", "#3050ff"] : ["#ffffff"];
@@ -64,15 +67,16 @@ figure("false-colour", () => {
     traces: [
       { x: range, y: [0, topKhz], mode: "none", hoverinfo: "skip", showlegend: false },
       ...keys.map((colour, i) => legendKey(BAND_NAMES[channels[i]], colour)),
+      ...(chosen("dry") ? [legendKey("Mostly wind or rain, left out", `rgb(${LEFT_OUT_RGB})`)] : []),
     ],
     layout: {
       height: 380,
       showlegend: true,
-      xaxis: axis(`Time (${plain(site.clock_name)})`, { type: "date", range, showgrid: false }),
+      xaxis: axis(`Time (${plain(site.clock_name)})`, { ...TIME_TICKS, range, showgrid: false }),
       yaxis: axis("Frequency (kHz)", { range: [0, topKhz], showgrid: false, fixedrange: true }),
       images: [hatching(), picture],
     },
-    note: `Each column is ${countText(columns[0].width, "minute")}. Brighter is more, on one scale for all sites; black is steady background, and hatching is time that was not recorded. Drag to zoom, and double-click to go back.`,
+    note: `Each column is ${countText(columns[0].width, "minute")}. Brighter is more, on one scale for all sites; black is the site’s quiet background, and hatching is time that was not recorded. Drag to zoom, and double-click to go back.`,
     numbers: () => bandNumbers(columns),
   };
 });

@@ -27,7 +27,7 @@ figure("weather-series", () => {
     ],
     layout: {
       height: 380,
-      xaxis: axis(`Time (${plain(site.clock_name)})`, { type: "date" }),
+      xaxis: axis(`Time (${plain(site.clock_name)})`, TIME_TICKS),
       yaxis: axis("Heard (% of time)", { domain: [0, 0.45], range: [-3, 103] }),
       yaxis2: axis(unit, { domain: [0.53, 1], rangemode: "tozero" }),
     },

@@ -1,0 +1,141 @@
+"""The report in Chromium. The fixture fails on any request or console error."""
+
+import csv
+import struct
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+import woodnote
+from tests.reporting.surveys import birds_between, schedule
+from tests.results.factory import SETTINGS, make_settings, recording, write_results
+
+HOSTILE = '=<img src=x onerror=alert(1)><b>R&D %{y} "林"'
+
+
+def settled(page):
+    page.wait_for_selector("body[aria-busy=false]", timeout=120_000)
+    return page
+
+
+def choose(page, **choices):
+    for name, value in choices.items():
+        page.select_option(f"#choose-{name.replace('_', '-')}", value)
+    settled(page)
+
+
+def heatmap(page, figure):
+    return page.evaluate(f"document.querySelector('#{figure} .plot').data.findLast((trace) => trace.z).z")
+
+
+def saved(page, figure, form):
+    with page.expect_download() as download:
+        page.click(f"#{figure} [data-format={form}]")
+    return download.value.path()
+
+
+def saved_rows(page, figure):
+    with saved(page, figure, "csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Oak misses its second day. The other site has a name that would run as HTML or as a formula."""
+
+    def heard(start):
+        scores = {
+            "birds": 5 <= start.hour < 9,
+            "rain": start.hour == 12,
+            "speech": np.arange(12) < start.hour % 2,
+        }
+        return {"scores": scores, "indices": {"ndsi_max": -0.5 if start.hour == 12 else 0.5}}
+
+    folder = tmp_path_factory.mktemp("survey")
+    oak = [rows for rows in schedule("oak", days=4, heard=heard) if rows.file.start_clock.day != 7]
+    broken = recording("elm/<script>alert(2)<\\script>.wav", status="skipped", start=datetime(2024, 5, 6))
+    with (folder / "sites.csv").open("w", encoding="utf-8", newline="") as file:
+        header = ("site", "folder", "latitude", "longitude", "<i>habitat")
+        csv.writer(file).writerows(
+            [header, ("oak", "oak", 46.6, 5.9, "<u>old"), (HOSTILE, "elm", 46.7, 6, "new")]
+        )
+    readings = (f"2024-05-06 {hour}:00,{2 * (hour == 13)},3" for hour in range(24))
+    (folder / "weather.csv").write_text("\n".join(["time,rain (mm),wind (m/s)", *readings]))
+    results = write_results(folder / "results", [*oak, *schedule("elm", heard=birds_between(6, 8)), broken])
+    return woodnote.report(results, sites=folder / "sites.csv", weather=folder / "weather.csv")
+
+
+def test_figures_show_and_save_the_right_numbers(open_page, report):
+    page = settled(open_page(report))
+    day = [0] * 5 + [100] * 4 + [0] * 15
+    assert heatmap(page, "calendar") == [day, [None] * 24, day, day]
+    assert "Sunrise" in page.inner_text("#calendar")
+    assert page.locator("figure .nothing:visible").count() == 0
+
+    assert "above 0 for 96%" in page.inner_text("#macro h3")
+    page.check("#choose-dry")
+    choose(page, week="2024-05-08")
+    assert "above 0 for 100%" in page.inner_text("#macro h3")
+    assert heatmap(page, "macro") == [[0.5] * 12 + [None] + [0.5] * 11] * 2
+    birds = saved_rows(page, "micro")[0]
+    assert (birds["label"], birds["windows"], birds["of_windows"]) == ("birds", "96", "576")
+
+    assert "Time of day (recorder clock)" in saved(page, "calendar", "svg").read_text(encoding="utf-8")
+    assert struct.unpack(">I", saved(page, "calendar", "png").read_bytes()[16:20])[0] > 3000
+    for figure in page.eval_on_selector_all("figure", "(all) => all.map((figure) => figure.id)"):
+        assert saved_rows(page, figure), figure
+        # Chromium drops downloads that come faster than ten a second.
+        page.wait_for_timeout(110)
+
+
+def test_every_choice_draws_and_users_text_stays_text(open_page, report):
+    page = settled(open_page(report))
+    for measure in ("scenes", "group:geophony", "index:aci"):
+        choose(page, measure=measure)
+        assert page.locator("#daily-curve .scatterlayer .trace").count() > 0
+    choose(page, site=HOSTILE, site_measure="index:h", ndsi="ndsi_sum", band="band_aci", weather="wind")
+    assert page.inner_text("#calendar h3") == f"Acoustic complexity (ACI) at {HOSTILE}"
+    assert HOSTILE in page.inner_text("#site-table")
+    assert HOSTILE in page.locator("#map .textpoint").all_text_contents()
+    assert "<u>old" in page.locator("#site-groups .ytick").all_text_contents()
+    assert page.locator("main :is(img, b, i, u, script)").count() == 0
+    assert saved_rows(page, "calendar")[0]["site"] == f"'{HOSTILE}"
+
+
+def test_a_file_with_no_time_gets_its_own_timeline(open_page, tmp_path):
+    rows = recording("oak/a.wav", start=None, duration_s=12, scores={"birds": [1, 0, 1]})
+    page = settled(open_page(woodnote.report(write_results(tmp_path, [rows]))))
+    assert heatmap(page, "timeline")[0] == [100, 0, 100]
+    assert page.locator("#calendar").count() == 0
+    assert "No recording has a usable time" in page.inner_text("#overview")
+
+
+def test_a_model_with_other_labels_a_wild_date_and_an_untimed_site(open_page, tmp_path):
+    own = make_settings(["gibbon <b>", "gunshot"])
+    recordings = [
+        *schedule("oak", days=2, hours=[6, 7], settings=own, scores={"gibbon <b>": 1}),
+        recording("oak/wild.wav", start=datetime(2014, 1, 1), settings=own),
+        recording("elm/untimed.wav", start=None, settings=own),
+    ]
+    page = settled(open_page(woodnote.report(write_results(tmp_path, recordings, own))))
+    assert page.inner_text("#calendar h3") == "Gibbon <b> at oak"
+    assert len(heatmap(page, "calendar")) == 2
+    assert "cannot check NDSI" in page.inner_text("#ndsi")
+    assert not page.is_visible("#choose-dry")
+    choose(page, site="elm")
+    assert "no usable time" in page.inner_text("#calendar")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        recording(status="skipped"),
+        recording(scores=dict.fromkeys(SETTINGS.labels, np.nan), flags="digital silence"),
+    ],
+    ids=["unreadable", "silent"],
+)
+def test_a_run_with_no_usable_audio_says_why(open_page, tmp_path, rows):
+    page = settled(open_page(woodnote.report(write_results(tmp_path, [rows]))))
+    assert page.inner_text("h1") == "No audio to summarise"
+    assert (rows.file.flags or "holds no audio") in page.inner_text("#troubled")

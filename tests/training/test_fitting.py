@@ -63,12 +63,25 @@ def assert_same(first, second):
 @pytest.mark.parametrize("recipe", [SHENNONGJIA, GUANGZHOU], ids=lambda recipe: recipe.name)
 def test_each_recipe_learns_to_tell_tones_apart(tmp_path, recipe):
     learner = run(
-        start(tmp_path / "c", recipe=replace(recipe, **SMALL | {"epochs": 25, "learning_rate": 0.005}))
+        start(tmp_path / "c", recipe=replace(recipe, **SMALL | {"epochs": 12, "learning_rate": 0.005}))
     )
     scores = [epoch.validation_score for epoch in learner.history]
     assert scores[0] < 1 == scores[learner.kept_epoch - 1]
-    assert learner.kept_epoch == (1 + np.argmax(scores) if recipe.keeps_best else 25)
+    best = min(
+        (each for each in learner.history if each.validation_score == 1),
+        key=lambda each: each.validation_loss,
+    )
+    assert learner.kept_epoch == (best.epoch if recipe.keeps_best else 12)
     assert learner.history[-1].test_score == 1
+
+
+def test_one_step_is_enough_for_batch_norm_to_know_its_input(tmp_path):
+    learner = run(start(tmp_path / "c", recipe=replace(RECIPE, epochs=1, batch_size=16, learning_rate=1e-9)))
+    stem = learner.kept.body.features
+    mel = plain_batch(AUDIO.examples(learner.task), RECIPE.front_end).mel
+    with torch.no_grad():
+        normalised = stem.norm0(stem.conv0(RECIPE.scaling(mel).transpose(1, 2)[:, None]))
+    assert normalised.std().item() == pytest.approx(1, abs=0.35)
 
 
 def test_a_stopped_run_ends_as_an_undisturbed_one_with_dropout_too(tmp_path):
@@ -137,7 +150,8 @@ def test_a_damaged_checkpoint_resumes_or_is_refused(saved, place, noise):
         checkpoint.resume()
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+# Exporting is slow. resnet34 has the layers of resnet18, and the tests of `train` cover resnet1d.
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name not in ("resnet34", "resnet1d")])
 def test_a_model_has_the_scores_it_had_in_torch(tmp_path, name):
     recipe = replace(SHENNONGJIA if NETWORKS.index(name) % 2 else GUANGZHOU, **SMALL | {"epochs": 1})
     learner = run(start(tmp_path / "c", name, recipe))

@@ -96,9 +96,10 @@ def test_test_clips_need_the_same_labels(study, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "option", [("--sizes", "ten"), ("--sizes", "0"), ("--repeats", "0"), ("--hold-out", "0")]
+    "option",
+    [("--sizes", "ten"), ("--sizes", "0"), ("--repeats", "0"), ("--repeats", "9999"), ("--hold-out", "0")],
 )
-def test_a_study_of_nothing_is_refused(tmp_path, option):
+def test_an_impossible_study_is_refused(tmp_path, option):
     result = CliRunner().invoke(app, ["compare", "missing.csv", "--out", str(tmp_path), *option])
     assert isinstance(result.exception, WoodnoteError) and option[0].strip("-") in str(result.exception)
 

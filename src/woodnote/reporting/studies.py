@@ -34,7 +34,7 @@ def write_learning_curves(history: Sequence[Epoch], folder: Path, *, title: str,
         losses.plot(table["epoch"], table["validation_loss"], ".-", color=PALETTE[2], label="held out")
         axes.plot(table["epoch"], 100 * table["validation_score"], ".-", color=PALETTE[2])
         _dress(axes, "Epoch", f"Held-out {metric} (%)")
-    losses.set_yscale("log")
+    losses.set_ylim(bottom=0)
     losses.legend(frameon=False)
     _save(figure, folder / "curves.png")
 

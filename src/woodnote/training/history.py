@@ -16,6 +16,11 @@ class Epoch:
     validation_score: float | None
     test_score: float | None
 
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Higher is better. Few held-out clips give many equal scores, and the loss then decides."""
+        return self.validation_score or 0, -(self.validation_loss or 0)
+
 
 @dataclass(frozen=True)
 class Run:

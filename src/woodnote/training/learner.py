@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from woodnote.training.tasks import Task
 
 # Enough training clips to place novelty's landmarks.
 _NOVELTY_CLIPS = 2048
+# The span of batch norm's running statistics, at PyTorch's momentum of 0.1.
+_BATCH_NORM_STEPS = 10
 
 
 class Scorer(nn.Module):
@@ -58,6 +60,11 @@ class Learner:
     def learn(self, batch: Batch, step: int) -> None:
         # Dropout then draws the same after a resume, and whichever networks are fitted alongside.
         torch.manual_seed(int(np.random.default_rng([self.seed, 2, step]).integers(2**63)))
+        if step < _BATCH_NORM_STEPS:
+            # Until then a plain mean, or a short run is scored with statistics that are mostly made up.
+            for layer in self._network.modules():
+                if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                    layer.momentum = 1 / (step + 1)
         with self.hardware.mixed_precision():
             logits, _ = self._network(batch.mel)
         loss = self.task.loss(logits.float(), batch.targets)
@@ -73,20 +80,14 @@ class Learner:
             raise WoodnoteError(
                 f"Training {self.name} diverged in epoch {epoch}. Pass a lower --learning-rate."
             )
-        loss, score = self._try_on(validation)
-        previous = self.history[self.kept_epoch - 1] if self.history else None
-        if (
-            previous
-            and self.recipe.keeps_best
-            and score is not None
-            and score <= (previous.validation_score or 0)
-        ):
-            test_score = previous.test_score
+        latest = Epoch(epoch, training_loss, *self._try_on(validation), test_score=None)
+        if self.recipe.keeps_best and self.history and latest.rank < self.history[self.kept_epoch - 1].rank:
+            test_score = self.history[-1].test_score
         else:
             self.kept.load_state_dict(self._network.state_dict())
             self.kept_epoch = epoch
             _, test_score = self._try_on(test)
-        self.history.append(Epoch(epoch, training_loss, loss, score, test_score))
+        self.history.append(replace(latest, test_score=test_score))
 
     def model(self, training: Examples) -> Model:
         """The kept weights as a model that runs without torch."""

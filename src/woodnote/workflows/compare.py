@@ -15,6 +15,7 @@ from woodnote.training.extra import require_train_extra
 
 PAPER_NETWORKS = ("resnet18", "resnet34", "efficientnet-b3", "mobilenet-v2", "densenet-bc-34")
 PAPER_SIZES = (50, 100, 200, 400, 600, 800)
+MAX_RUNS = 2_000
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def compare(
         raise WoodnoteError(
             "A study needs a network, sizes and repeats of 1 or more, and a --hold-out above 0."
         )
+    if len(networks) * len(sizes) * repeats > MAX_RUNS:
+        raise WoodnoteError(f"A study has at most {MAX_RUNS:,} runs. Pass fewer --sizes or --repeats.")
     hardware = Hardware.choose(device, workers)
     out = Path(out).expanduser()
 

@@ -2,33 +2,29 @@
 
     python benchmarks/scale.py [--small 20000] [--hours 12] [--stored-hours 20000] [--folder DIR]
 
-Every step runs in a process of its own, at the full size and at a tenth. The default sizes need 20 GB of
-disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
+Every step runs in a process of its own on one core, at the full size and at a tenth. The default sizes
+need 20 GB of disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-import psutil
 import soundfile
+from measuring import Cost, measure
 
 RATE_HZ = 24_000
 START = datetime(2024, 5, 1)
-REPOSITORY = Path(__file__).parents[1]
+REPOSITORY = Path(__file__).resolve().parents[1]
 
 STORE = """
 import sys
 from datetime import timedelta
 import numpy as np
+sys.path.insert(0, sys.argv[3])
 from tests.results.factory import SETTINGS, START, recording, write_results
 rng = np.random.default_rng(0)
 write_results(sys.argv[1], (
@@ -45,41 +41,15 @@ QUERIES = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-
-    def __str__(self) -> str:
-        return f"{self.cpu_s:8.2f} s CPU {self.wall_s:8.2f} s wall {self.peak_mb:6.0f} MB"
-
-
-def measure(title: str, *arguments: object) -> Cost:
-    """Run Python. The memory is the most that any one of its processes held, sampled every 20 ms."""
-    before, started, peak = os.times(), time.perf_counter(), 0
-    command = [sys.executable, *map(str, arguments)]
-    with psutil.Popen(command, cwd=REPOSITORY, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        members, listed = [process], started
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                if time.perf_counter() - listed > 1:
-                    members, listed = [process, *process.children()], time.perf_counter()
-                peak = max(peak, *(member.memory_info().rss for member in members))
-            time.sleep(0.02)
-        if process.returncode:
-            sys.exit(process.stderr.read().decode())
-    after = os.times()
-    cpu_s = after.children_user + after.children_system - before.children_user - before.children_system
-    cost = Cost(cpu_s, time.perf_counter() - started, peak / 1e6)
-    print(f"{title:46}{cost}", flush=True)
+def python(title: str, *arguments: object, cores: int = 1) -> Cost:
+    cost = measure([sys.executable, *arguments], cores=cores)
+    print(f"{title:46}{cost.cpu_s:8.2f} s CPU {cost.wall_s:8.2f} s wall {cost.peak_mb:6.0f} MB", flush=True)
     return cost
 
 
 def analyze(title: str, audio: Path, out: Path, workers: int = 1) -> Cost:
-    return measure(
-        title, "-m", "woodnote", "analyze", audio, "--out", out, "--workers", workers, "--no-report"
-    )
+    command = ("-m", "woodnote", "analyze", audio, "--out", out, "--workers", workers, "--no-report")
+    return python(title, *command, cores=workers)
 
 
 def write_card(folder: Path, files: int, seconds: int) -> Path:
@@ -124,13 +94,13 @@ def analysis(folder: Path, small: int, hours: float) -> None:
 def reading(folder: Path, stored_hours: int) -> None:
     for hours in (stored_hours // 10, stored_hours):
         out = folder / f"stored{hours}"
-        measure(f"{hours:,} hours: store made-up rows", "-c", STORE, out, hours)
+        python(f"{hours:,} hours: store made-up rows", "-c", STORE, out, hours, REPOSITORY)
         print(f"  {sum(path.stat().st_size for path in out.rglob('*.parquet')) / 1e6:,.0f} MB on disk")
         opening = "import sys, polars as pl, woodnote; results = woodnote.open_results(sys.argv[1]); "
         for title, query in QUERIES.items():
-            measure(f"{hours:,} hours: {title}", "-c", opening + query, out)
+            python(f"{hours:,} hours: {title}", "-c", opening + query, out)
         export = ("-m", "woodnote", "export", out, "--table", "windows", "--to", folder / "windows.csv")
-        measure(f"{hours:,} hours: export windows as CSV", *export)
+        python(f"{hours:,} hours: export windows as CSV", *export)
         (folder / "windows.csv").unlink()
 
 

@@ -1,5 +1,8 @@
 import csv
+import errno
+import io
 from datetime import datetime
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -30,6 +33,7 @@ def exported(folder, table, path, **options):
 def test_windows_are_in_order_with_iso_times_and_decisions_of_0_or_1(folder, tmp_path, monkeypatch, batch_s):
     monkeypatch.setattr(batches, "BATCH_S", batch_s)
     rows = exported(folder, "windows", tmp_path / "windows.csv")
+    assert {row["counted"] for row in rows} == {"1"}
     assert [float(row["start_s"]) for row in rows] == [0, 5, *range(0, 1020, 5), 0]
     assert [(row["site"], row["time"], row["birds"], row["biophony"]) for row in (*rows[1:3], rows[-1])] == [
         ("'=cmd()", "2024-05-01T05:00:05.250", "0", "0"),
@@ -67,3 +71,21 @@ def test_a_wrong_export_writes_nothing(folder, table, to, named):
     with pytest.raises(WoodnoteError, match=named):
         woodnote.export(folder, table, folder / to)
     assert not (folder / to).exists()
+
+
+@pytest.mark.parametrize("name", ["windows.csv", "windows.parquet"])
+def test_a_full_disk_leaves_the_earlier_export(folder, tmp_path, monkeypatch, name):
+    class Full(io.RawIOBase):
+        def write(self, _content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    (path := tmp_path / name).write_bytes(b"earlier")
+    real = Path.open
+    with monkeypatch.context() as patch, pytest.raises(WoodnoteError, match=r"Cannot write.*has room"):
+        patch.setattr(
+            Path,
+            "open",
+            lambda own, mode="r", *rest, **named: Full() if mode == "wb" else real(own, mode, *rest, **named),
+        )
+        woodnote.export(folder, "windows", path)
+    assert [other.read_bytes() for other in tmp_path.iterdir()] == [b"earlier"]

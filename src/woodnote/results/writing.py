@@ -144,8 +144,12 @@ class ResultsWriter:
         added = stored_frames(list(self._added.values()), self.settings)
         if part_path(self.folder, "files", newest).exists():
             kept = self._without_superseded(newest)
-            added = {table: pl.concat([kept[table], added[table]], rechunk=True) for table in TABLES}
-        yield newest, added
+            added = {table: pl.concat([kept[table], added[table]]) for table in TABLES}
+        # Workers finish in any order, which should not show in the tables.
+        yield (
+            newest,
+            {table: frame.sort("file", "file_id", maintain_order=True) for table, frame in added.items()},
+        )
 
     def _without_superseded(self, part: int) -> Frames:
         kept = ~pl.col("file_id").is_in(list(self._superseded))

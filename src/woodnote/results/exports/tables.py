@@ -54,12 +54,17 @@ def write_table(rows: pl.LazyFrame, path: Path, *, results: Results) -> None:
         or target == results.path / SAVED_THRESHOLDS
     ):
         raise WoodnoteError(f"{path} would be read as part of the results. Give --to another place.")
+    # R reads polars' true and false as text, and every tool reads 1 and 0.
+    rows = with_iso_times(rows).cast({pl.Boolean: pl.Int8})
     suffix = path.suffix.lower()
     if suffix == ".csv":
-        write_csv(with_iso_times(rows), path)
+        write_csv(rows, path)
     elif suffix == ".parquet":
         with replacing(path) as partial, partial.open("wb") as stream:
-            with_iso_times(rows).sink_parquet(stream)
+            try:
+                rows.sink_parquet(stream)
+            except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+                raise OSError(str(error).rpartition("IO error: ")[2]) from error
     else:
         raise WoodnoteError(
             f"Cannot tell what to write as {path}. Give --to a name ending in .csv or .parquet."

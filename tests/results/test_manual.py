@@ -1,0 +1,26 @@
+"""docs/results.md stays true."""
+
+import re
+from pathlib import Path
+
+from tests.results.factory import make_results, make_settings, recording
+from woodnote.results.schema import stored_schemas
+
+PAGE = (Path(__file__).parents[2] / "docs" / "results.md").read_text(encoding="utf-8")
+
+
+def test_every_column_is_defined(tmp_path):
+    settings = make_settings(["<label>"], indices="soundecology")
+    results = make_results(tmp_path, [recording(settings=settings)], settings)
+    tables = [results.files, results.windows, results.indices, results.sites]
+    columns = {name for table in tables for name in table.columns}.union(*stored_schemas(settings).values())
+    assert {name for name in columns if f"`{name}`" not in PAGE} == set()
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    make_results(tmp_path / "results", [recording()])
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    assert examples
+    for example in examples:
+        exec(example, {})

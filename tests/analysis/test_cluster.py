@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import woodnote
-from tests.analysis.cards import assert_same_results, name
+from tests.analysis.cards import assert_same_results, name, write_wav
 from tests.analysis.hazards import REPOSITORY, wait_until
 from woodnote.analysis import cluster as dask_runs
 from woodnote.analysis.run import KILLED_WORKERS
@@ -43,6 +43,8 @@ class Cluster:
             "--no-dashboard",
         ]
         settings = {
+            # Only Dask's nanny sets this to 1, and these workers have none.
+            "OPENBLAS_NUM_THREADS": "2",
             "PYTHONPATH": str(REPOSITORY),
             "DASK_TEMPORARY_DIRECTORY": str(self.folder),
             # Dask gives a task up at its first death, so that few workers need starting.
@@ -87,6 +89,7 @@ def analyze(card, out, address):
 
 def test_a_cluster_gives_the_tables_of_a_local_run(cluster, card, out, hazards, undisturbed):
     (card / "broken.wav").write_bytes(b"not audio")
+    write_wav(card / name(9), seconds=120)
     cluster.keep_workers(2)
     analyze(card, out, cluster.address)
     assert {pid for _, pid in hazards.calls()} <= {process.pid for process in cluster.processes}

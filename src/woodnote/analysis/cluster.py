@@ -5,7 +5,10 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 import woodnote
 from woodnote.analysis.work import FILE_OVERHEAD_S, WAIT_S, Jobs, Listener, Outcomes, Work, can_open
@@ -181,6 +184,13 @@ def _same(work: Work) -> Work:
     return work
 
 
+@cache
+def _use_one_thread() -> None:
+    """For good, as a worker's tasks overlap. Several BLAS threads would round scores differently."""
+    threadpool_limits(1)
+
+
 def _analyze_batch(work: Work, batch: Sequence[FoundFile]) -> list[tuple[RecordingRows, bool]]:
+    _use_one_thread()
     analysed = [(file, work(file, on_progress=None)) for file in batch]
     return [(rows, rows.file.status != "skipped" or can_open(file)) for file, rows in analysed]

@@ -94,7 +94,11 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
     Names are compared without case, spaces, punctuation or a unit in brackets; a key is a name too.
     """
     tops = [_top(sheet) for sheet in read_sheets(path)]
-    headers = [(top, row, _match(row.cells, expected)) for top in tops for row in top.rows]
+    keyed = {
+        key: [header_key(alias) if isinstance(alias, str) else alias for alias in (key, *aliases)]
+        for key, aliases in expected.items()
+    }
+    headers = [(top, row, _match(row.cells, keyed)) for top in tops for row in top.rows]
 
     def merit(choice: tuple[_Top, Row, dict[str, int]]) -> tuple[int, int, int]:
         _, row, columns = choice
@@ -166,7 +170,8 @@ def _top(sheet: Sheet) -> _Top:
     return _Top(sheet, rows, None)
 
 
-def _match(cells: list[str], expected: Expected) -> dict[str, int]:
+def _match(cells: list[str], keyed: Expected) -> dict[str, int]:
+    """The columns of a row if it were the header. The names in `keyed` have been through `header_key`."""
     names = [cell[:200] for cell in cells]
     by_key: dict[str, int] = {}
     for spelling in (names, [_UNIT.sub("", name) for name in names]):
@@ -174,13 +179,15 @@ def _match(cells: list[str], expected: Expected) -> dict[str, int]:
             by_key.setdefault(header_key(name), index)
     by_key.pop("", None)
     columns: dict[str, int] = {}
-    for key, aliases in expected.items():
-        for alias in (key, *aliases):
-            if isinstance(alias, str):
-                found = [by_key.get(header_key(alias))]
-            else:
+    for key, aliases in keyed.items():
+        for alias in aliases:
+            if not isinstance(alias, str):
                 found = [index for index, name in enumerate(names) if alias.search(name)]
-            if free := [index for index in found if index is not None and index not in columns.values()]:
+            elif alias in by_key:
+                found = [by_key[alias]]
+            else:
+                continue
+            if free := [index for index in found if index not in columns.values()]:
                 columns[key] = free[0]
                 break
     return columns

@@ -43,7 +43,7 @@ class Cutter:
     def events(self, spans: Sequence[Span]) -> Iterator[Clip]:
         """The windows that `analyze` makes, each with the events that it holds.
 
-        A label is present where a window holds half of an event or 1 s of it, and unknown where it holds less.
+        A label is present in a window that holds half of an event or 1 s of it, and unknown with less.
         """
         changes: defaultdict[int, Counter[tuple[str, str]]] = defaultdict(Counter)
 

@@ -49,7 +49,7 @@ class Vocabulary:
         scenes = codes or {name: parts for name in uses if (parts := scene_parts(name))}
         self._spellings = choose_spellings(Counter({n: c for n, c in uses.items() if n not in scenes}))
         self._scenes = scenes
-        # `birds` beside `gibbon` is a label, but `bird` beside `bird-insect` is a scene, with no people in it.
+        # `birds` beside `gibbon` is a label, but `bird` beside `bird-insect` is a scene, without people.
         self._only_scenes = not self._spellings and (bool(codes) or any(len(p) > 1 for p in scenes.values()))
         self._meanings: dict[tuple[str, ...], Meaning] = {}
         present = (self._labels_of(name) for name in typed if name == _bare(name))
@@ -120,7 +120,7 @@ def _typed_names(sheets: Sequence[Sheet]) -> Counter[str]:
             )
         if len(typed) > 2 * MAX_LABELS or len(set(map(_bare, typed))) > MAX_LABELS:
             raise WoodnoteError(
-                f"{sheet.path} brings the number of different labels above {MAX_LABELS:,}. If the wrong column "
-                "was read, name the right one with --label-column."
+                f"{sheet.path} brings the number of different labels above {MAX_LABELS:,}. If the wrong "
+                "column was read, name the right one with --label-column."
             )
     return typed

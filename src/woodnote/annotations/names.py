@@ -41,7 +41,7 @@ def tidy(name: str) -> str:
 
 def label_key(name: str) -> str:
     """Equal for spellings that are certainly one label."""
-    key = tidy(name).casefold()
+    key = unicodedata.normalize("NFKC", tidy(name)).casefold()
     return _STANDARD.get(key, key)
 
 
@@ -102,7 +102,7 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def near_duplicates(labels: Collection[str]) -> list[tuple[str, str]]:
-    """Pairs that may be one label mistyped, such as `gibbon` and `gibon`, or `insekts` and the model's own."""
+    """Pairs that may be one label mistyped, such as `gibbon` and `gibon`, or `insekts` and a source."""
     letters = {
         label: "".join(filter(str.isalnum, label.casefold())) for label in in_order({*labels, *SOURCES})
     }

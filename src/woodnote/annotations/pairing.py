@@ -1,23 +1,32 @@
 """Finding the recording that an annotation is about."""
 
+import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import product, takewhile
 from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 from woodnote.annotations.marks import Sheet
 from woodnote.annotations.names import tidy
 from woodnote.recordings.discovery import AUDIO_SUFFIXES, FoundFile, find_recordings, storable
+
+Claimant = TypeVar("Claimant")
 
 # What Raven, BirdNET, Woodnote and people add to a recording's name to name its table.
 _TABLE_SUFFIX = re.compile(
     r"(?:\.table\.\d+(?:\.selections)?|\.(?:birdnet|woodnote)\..*|\.selection\.table"
     r"|[._ -](?:selections|labels?|markers?|annotations?|audacity|raven))$"
 )
-# A clip that was cut from a recording keeps its name, between BirdNET's score and rank and its own times.
-_CUT_FROM = re.compile(r"(?:0\.\d+_\d+_)?(.*\d{8}[_T]\d{6})\D+\d.*|0\.\d+_\d+_(.+)_[\d.]+s_[\d.]+s")
+# A clip that was cut from a recording keeps its name.
+_CUT_FROM = (
+    re.compile(r"[01]\.\d+_\d+_(.+)_[\d.]+s_[\d.]+s"),  # by BirdNET: score, rank, name, start, end
+    re.compile(r"[01]\.\d+_.+_[\d.]+s_([0-9a-f]{6})"),  # by `woodnote export`, ending in the file's id
+    re.compile(r"(.*\d{8}[_T]\d{6})[_-](?:[a-z]+[_-]?)?[\d.]+s?(?:[_-][\d.]+s?)?"),
+)
 
 
 class AudioIndex:
@@ -31,50 +40,71 @@ class AudioIndex:
         return find_recordings([self.folder])
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        by_stem = defaultdict(list)
+    def _by_name(self) -> dict[tuple[str, str | None], list[Path]]:
+        """By name and by stem, each with its folder's name and with None for any folder."""
+        by_name = defaultdict(list)
         for path in (found.path for found in self.recordings):
-            by_stem[_key(path.stem)].append(path)
-        return dict(by_stem)
+            for key in product({_key(path.name), _key(path.stem)}, (_key(path.parent.name), None)):
+                by_name[key].append(path)
+        return dict(by_name)
+
+    @cached_property
+    def _folders_with_audio(self) -> set[Path]:
+        return {found.path.parent for found in self.recordings}
 
     def named_like(self, table: Path) -> list[Path]:
         """The recordings that a table's own name fits best. More than one is an ambiguity."""
         stem = _key(table.stem)
-        while not (found := self._called(stem)) and _TABLE_SUFFIX.search(stem):
+        while not (found := self._called(stem, table.parts[:-1])) and _TABLE_SUFFIX.search(stem):
             stem = _TABLE_SUFFIX.sub("", stem, count=1)
+        # A table among recordings is about one of them, and not about another site's namesake.
+        if table.parent in self._folders_with_audio:
+            found = [path for path in found if path.is_relative_to(table.parent)]
         return _best(found, table, table.parts[:-1])
 
-    def typed_in(self, sheet: Sheet, files: Iterable[str]) -> dict[str, list[Path]]:
-        """The recordings that each typed path fits best.
+    def named_like_each(self, tables: Iterable[Path]) -> dict[Path, list[Path]]:
+        return _uncontested({table: _fits(self.named_like(table), table.parts[:-1]) for table in tables})
 
-        A path from another computer is matched from its end. Two paths that end alike are still two
-        recordings, so a file goes only to those that fit it best.
-        """
-        direct: dict[str, list[Path]] = {}
-        guessed: dict[str, list[tuple[Path, int]]] = {}
+    def typed_in(self, sheet: Sheet, files: Iterable[str]) -> dict[str, list[Path]]:
+        """The recordings that each typed path fits best. Another computer's is matched from its end."""
+        claims: dict[str, dict[Path, float]] = {}
         for file in files:
-            parts = PureWindowsPath(file).parts
             tries = (sheet.path.parent / file, sheet.path.parent / file.replace("\\", "/"))
             if path := next(filter(os.path.isfile, tries), None):
-                direct[file] = [Path(os.path.normpath(path.parent.resolve() / path.name))]
+                claims[file] = {path.parent.resolve() / path.name: math.inf}
                 continue
-            found = _best(self._called(_key(parts[-1])) if parts else [], sheet.path, parts[:-1])
-            fits = [(path, _shared_ending(path.parts[:-1], parts[:-1])) for path in found]
-            guessed[file] = [(path, fit) for path, fit in fits if not sheet.literal or fit == len(parts) - 1]
-        best_fit: defaultdict[Path, float] = defaultdict(float, {found[0]: 1e9 for found in direct.values()})
-        for fits in guessed.values():
-            for path, fit in fits:
-                best_fit[path] = max(best_fit[path], fit)
-        return direct | {
-            file: [path for path, fit in fits if fit == best_fit[path]] for file, fits in guessed.items()
-        }
+            *folders, name = PureWindowsPath(file).parts or [""]
+            fits = _fits(_best(self._called(_key(name), folders), sheet.path, folders), folders)
+            claims[file] = {
+                path: fit for path, fit in fits.items() if not sheet.literal or fit == len(folders)
+            }
+        return _uncontested(claims)
 
-    def _called(self, name: str) -> list[Path]:
-        """By name with or without the extension, which changes when a card is compressed to FLAC."""
+    def _called(self, name: str, folders: Sequence[str]) -> list[Path]:
+        """The extension may differ, as it changes when a card is compressed to FLAC."""
         stem = name.rpartition(".")[0]
-        with_extension = self._by_stem.get(stem, []) if name[len(stem) :] in AUDIO_SUFFIXES else []
-        exact = [path for path in with_extension if _key(path.name) == name]
-        return exact or self._by_stem.get(name, with_extension)
+        names = (name, stem) if name[len(stem) :] in AUDIO_SUFFIXES else (name,)
+        tries = (self._by_name.get(key[::-1]) for key in product([*map(_key, folders[-1:]), None], names))
+        return next(filter(None, tries), [])
+
+
+def _fits(found: Iterable[Path], folders: Sequence[str]) -> dict[Path, float]:
+    return {path: _shared_ending(path.parts[:-1], folders) for path in found}
+
+
+def _uncontested(claims: Mapping[Claimant, Mapping[Path, float]]) -> dict[Claimant, list[Path]]:
+    """A file goes only to its best fits: `north/0600` is not `south/0600`, even if it is missing.
+
+    What fits several files stays ambiguous.
+    """
+    best: defaultdict[Path, float] = defaultdict(float)
+    for fits in claims.values():
+        for path, fit in fits.items():
+            best[path] = max(best[path], fit)
+    return {
+        key: [path for path, fit in fits.items() if fit == best[path] or len(fits) > 1]
+        for key, fits in claims.items()
+    }
 
 
 def _best(found: Sequence[Path], table: Path, folders: Sequence[str]) -> list[Path]:
@@ -85,7 +115,7 @@ def _best(found: Sequence[Path], table: Path, folders: Sequence[str]) -> list[Pa
 
     def fit(path: Path) -> tuple[int, int, int]:
         its_names = set(map(_key, path.parts[:-1]))
-        nearness = len(os.path.commonprefix([path.parts[:-1], table.parts[:-1]]))
+        nearness = _shared_start(path.parts[:-1], table.parts[:-1])
         return _shared_ending(path.parts[:-1], folders), len(names & its_names), nearness
 
     fits = {path: fit(path) for path in found}
@@ -95,14 +125,19 @@ def _best(found: Sequence[Path], table: Path, folders: Sequence[str]) -> list[Pa
 
 
 def _shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix([[_key(part) for part in parts[::-1]] for parts in (first, second)]))
+    return _shared_start(first[::-1], second[::-1])
 
 
+def _shared_start(first: Sequence[str], second: Sequence[str]) -> int:
+    return sum(takewhile(bool, (_key(a) == _key(b) for a, b in zip(first, second, strict=False))))
+
+
+@lru_cache(maxsize=4096)
 def _key(name: str) -> str:
     return tidy(name).casefold()
 
 
 def recording_group(path: Path) -> str:
     """The recording that a file is, or by its name was cut from."""
-    cut = _CUT_FROM.fullmatch(path.stem)
-    return (cut[1] or cut[2]) if cut and not re.search(r"[+-]\d{4}", path.stem) else storable(str(path))
+    cut = next(filter(None, (pattern.fullmatch(path.stem) for pattern in _CUT_FROM)), None)
+    return storable(cut[1] if cut else str(path))

@@ -3,12 +3,12 @@
 import os
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 
-from woodnote.annotations.clips import MAX_CLIPS, Clip, LabelSet
+from woodnote.annotations.clips import MAX_CLIPS, MIN_AUDIO_S, Clip, LabelSet
 from woodnote.annotations.cutting import Cutter, Span
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE, Choices
 from woodnote.annotations.formats.detection import read_sheet
@@ -52,6 +52,8 @@ def read_labels(
         sheets = read_folder(index, choices, problems, notes)
     else:
         sheets = [read_sheet(index.folder / path.name, choices)]
+    if not any(sheet.marks for sheet in sheets):
+        raise WoodnoteError(" ".join([f"{path} has no rows of labels. Add some.", *problems[:3]]))
     vocabulary = Vocabulary(sheets)
     marked = _pair(sheets, index, problems)
     if is_folder and sheets[0].path != index.folder:
@@ -74,14 +76,17 @@ def read_labels(
 def _pair(sheets: Sequence[Sheet], index: AudioIndex, problems: list[str]) -> dict[Path, Marked]:
     """Each recording's marks. A table without marks still pairs: it may say that nothing was heard."""
     marked: defaultdict[Path, Marked] = defaultdict(list)
+    # Only a table without a column of files needs the folder listed.
+    nameless = (sheet.path for sheet in sheets if not sheet.marks or sheet.marks[0].file is None)
+    namesakes = index.named_like_each(nameless)
     for sheet in sheets:
         by_file: defaultdict[str | None, list[Mark]] = defaultdict(list)
         for mark in sheet.marks:
             by_file[mark.file].append(mark)
         typed = index.typed_in(sheet, filter(None, by_file))
         for file, marks in by_file.items() or [(None, [])]:
-            found = typed[file] if file else index.named_like(sheet.path)
-            if not found and len(by_file) == 1 and not sheet.literal:  # both were renamed since
+            found = typed[file] if file else namesakes[sheet.path]
+            if file and not found and len(by_file) == 1 and not sheet.literal:  # both were renamed since
                 found = index.named_like(sheet.path)
             if len(found) == 1:
                 marked[found[0]].append((sheet, marks))
@@ -119,9 +124,7 @@ def _clips_of(
             ]
             spans[sheet.events, sheet.states_absence] += inside
             if late := len(marks) - len(inside):
-                problems.append(
-                    f"Past the end: {late:,} row(s) of {sheet.path} start after {path} ends, at {duration_s:g} s."
-                )
+                problems.append(f"Past the end: {late:,} row(s) of {sheet.path} start after {path} ends.")
         # With two kinds of table about one recording, neither alone says what is unannotated.
         cutter = Cutter(path, duration_s, group, vocabulary, complete=complete and len(spans) == 1)
         for (events, states_absence), alike in spans.items():
@@ -131,9 +134,7 @@ def _clips_of(
         problems.append(f"Unreadable: {path}. {error}")
         return
     for label in sorted(cutter.contradicted):
-        problems.append(
-            f'Contradiction: "{label}" is both present and absent in {path}, so it is unknown there.'
-        )
+        problems.append(f'Contradiction: "{label}" is present and absent in {path}, so it is unknown.')
 
 
 def _duration_s(path: Path) -> float:
@@ -149,7 +150,9 @@ def _recorded(path: Path, clips: list[Clip]) -> list[Clip]:
     if len(clips) < 2:
         return clips
     starts_s, ends_s = stored_times_s(path, [(clip.start_s, clip.end_s) for clip in clips]).T
-    return [clip for clip, recorded in zip(clips, ends_s > starts_s, strict=True) if recorded]
+    # A gap is stored as a short marker, and not as nothing.
+    enough_s = [min(MIN_AUDIO_S, (clip.end_s - clip.start_s) / 2) for clip in clips]
+    return list(compress(clips, ends_s - starts_s >= enough_s))
 
 
 def _rule_notes(sheets: Sequence[Sheet], clips: Sequence[Clip], complete: bool) -> Iterator[str]:
@@ -157,7 +160,10 @@ def _rule_notes(sheets: Sequence[Sheet], clips: Sequence[Clip], complete: bool) 
         yield "The annotation is complete: a label is absent wherever it is not marked."
     elif any(sheet.events for sheet in sheets):
         yield "Windows without an annotation are unknown. If every sound was annotated, pass --complete."
+    blank = sum(not mark.names for sheet in sheets if sheet.states_absence for mark in sheet.marks)
+    if blank and not complete:
+        yield f"{blank:,} row(s) say nothing of any label, and are left out."
     if nameless := sum(mark.names == (UNIDENTIFIED,) for sheet in sheets for mark in sheet.marks):
         yield f"{nameless:,} annotation(s) have no label, so no label counts as absent around them."
     if stretches := Counter((clip.path, clip.stretch) for clip in clips if clip.stretch):
-        yield f"{len(stretches):,} row(s) or file(s) longer than 5 s were cut into {stretches.total():,} clips."
+        yield f"{len(stretches):,} row(s) or file(s) over 5 s were cut into {stretches.total():,} clips."

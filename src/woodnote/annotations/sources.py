@@ -25,9 +25,7 @@ def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes:
         notes.append(f"Passed over {len(others):,} text file(s) without labels, such as {names}.")
     by_people = [sheet for sheet in sheets if not sheet.predictions]
     if any(sheet.marks for sheet in by_people) and len(by_people) < len(sheets):
-        notes.append(
-            f"Passed over {len(sheets) - len(by_people):,} of BirdNET's files: people's labels count."
-        )
+        notes.append(f"Passed over {len(sheets) - len(by_people):,} BirdNET files: people's are used.")
         sheets = by_people
     if any(sheet.marks or index.named_like(sheet.path) for sheet in sheets):
         return sheets
@@ -36,10 +34,10 @@ def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes:
     classes = read_class_folders(index.folder, index.recordings, problems)
     if not classes.marks:
         raise WoodnoteError(
-            f"{index.folder} holds no labels: neither annotation files nor folders of audio named after their "
+            f"{index.folder} holds no labels: neither annotation files nor folders named after their "
             "class. Give a CSV with the columns file and present, a folder per class, a folder of Raven, "
-            "Audacity, Audition or BirdNET files with their audio, or the labels file of `woodnote review`."
-            + "".join(f" {problem}" for problem in problems[:1])
+            "Audacity, Audition or BirdNET files with their audio, or the -labels.sqlite file that "
+            "`woodnote review` names." + "".join(f" {problem}" for problem in problems[:1])
         )
     return [classes]
 
@@ -52,7 +50,7 @@ def _read_tables(
     marks = 0
     for path in (found.path for found in find_recordings([index.folder], suffixes=TABLE_SUFFIXES)):
         # Excel keeps a lock file beside an open workbook.
-        if path.name.startswith("~$") or os.path.exists(path.with_name(EVALUATION_MARKER)):  # noqa: PTH110
+        if path.name.startswith("~$") or os.path.lexists(path.with_name(EVALUATION_MARKER)):
             continue
         try:
             sheets.append(read_sheet(path, choices))

@@ -14,6 +14,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.evaluation.frames import clip_columns, frame
 from woodnote.evaluation.intervals import bootstrap, interval
 from woodnote.evaluation.metrics import Counts, Values, count_outcomes, ratio
+from woodnote.evaluation.scoring import Examples
 from woodnote.recordings.identity import recording_id
 
 ALL_LABELS = "all labels"
@@ -31,7 +32,7 @@ def compare_labels(first: LabelSet, second: LabelSet, seed: int = 0) -> tuple[pl
     Kappa counts only what both know. Where one says present and the other nothing, that is listed and
     counted as `one_sided`: it is a difference, but an unknown is not a denial.
     """
-    second = second.respelled(first.labels)
+    first, second = Examples.of(first).wholes, Examples.of(second.respelled(first.labels)).wholes
     ours, theirs = _aligned(first, second)
     labels = in_order({*first.labels, *second.labels})
     one, other = ours.targets(labels), theirs.targets(labels)
@@ -55,6 +56,8 @@ def compare_labels(first: LabelSet, second: LabelSet, seed: int = 0) -> tuple[pl
         chosen = np.arange(len(labels)) == place if place < len(labels) else np.ones(len(labels), bool)
         its, compared = counts.of_labels(chosen).pooled(), ~np.isnan(both_know[:, chosen])
         low, high = interval(resampled[:, place], len(set(groups[compared.any(axis=1)])))
+        if low == high:  # as with full agreement, when resampling can show no doubt
+            low = high = np.nan
         rows.append(
             {"label": label, "compared": int(compared.sum())}
             | {"both": int(its.tp), "neither": int(its.tn), "first_only": int(its.fn)}

@@ -12,7 +12,7 @@ from woodnote.evaluation.scoring import Scored
 def predictions_table(scored: Sequence[Scored]) -> pl.DataFrame:
     """A row for each model, example and label that both the model and the labels speak of.
 
-    `window` numbers the example's highest-scoring window, which starts at `window_start_s`.
+    `window_start_s` is the start of the example's highest-scoring window.
     """
     examples = scored[0].examples
     labels = examples.wholes.labels
@@ -31,7 +31,6 @@ def predictions_table(scored: Sequence[Scored]) -> pl.DataFrame:
                 score=pl.Series(answers.scores[rows, columns]),
                 decision=pl.Series(answers.decisions[rows, columns].astype(np.int8)),
                 window_start_s=pl.Series(starts_s[answers.windows[rows, columns]]),
-                window=pl.Series(answers.windows[rows, columns]),
             )
         )
     return pl.concat(parts)

@@ -35,3 +35,14 @@ def interval(resampled: Values, groups: int) -> tuple[float, float]:
         return np.nan, np.nan
     low, high = np.percentile(defined, [2.5, 97.5])
     return float(low), float(high)
+
+
+def rate_interval(resampled: Values, groups: int) -> tuple[float, float]:
+    """`interval` of a share. Groups that are all right or all wrong resample to one value, which would claim
+    certainty; the bound is then the exact binomial one (Clopper-Pearson) for that many groups.
+    """
+    low, high = interval(resampled, groups)
+    bound = 0.025 ** (1 / max(groups, 1))
+    if low == 1:
+        return bound, high
+    return (low, 1 - bound) if high == 0 else (low, high)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from woodnote.dsp.spectrogram import Floats
 from woodnote.evaluation.frames import frame
-from woodnote.evaluation.intervals import bootstrap, interval
+from woodnote.evaluation.intervals import bootstrap, interval, rate_interval
 from woodnote.evaluation.metrics import RATES, Values, count_outcomes, mean_of_defined, ranking_scores
 from woodnote.evaluation.scoring import Answers, Scored
 
@@ -29,7 +28,7 @@ def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
     labels, groups = truth.labels, truth.groups
     all_targets = truth.targets()
     knows = np.array([[bool(model.columns(label)) for label in labels] for model in scored])
-    shared = knows.all(axis=0)
+    shared = np.logical_and.reduce(knows)
     label_rows, average_rows = [], []
     baseline = None
     for model, known in zip(scored, knows, strict=True):
@@ -42,7 +41,7 @@ def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
         baseline = values[..., _F1] if baseline is None else baseline
         counts = count_outcomes(targets, answers.decisions)
 
-        for place in np.flatnonzero(known):
+        for place in np.flatnonzero(known).tolist():
             column = targets[:, place]
             holding = len(set(groups[column == 1 if np.any(column == 1) else column == 0]))
             label_rows.append(
@@ -84,9 +83,9 @@ def _measure(
     return np.concatenate(rows, axis=1)
 
 
-def _with_intervals(values: Values, f1_change: Values, groups: int) -> dict[str, Any]:
-    row = {}
+def _with_intervals(values: Values, f1_change: Values, groups: int) -> dict[str, float]:
+    row: dict[str, float] = {}
     for name, series in (*zip(MEASURES, values.T, strict=True), ("f1_change", f1_change)):
-        low, high = interval(series[1:], groups)
+        low, high = (rate_interval if name in MEASURES else interval)(series[1:], groups)
         row |= {name: float(series[0]), f"{name}_low": low, f"{name}_high": high}
     return row

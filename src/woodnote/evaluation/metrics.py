@@ -73,7 +73,7 @@ def roc_auc(targets: ArrayLike, scores: ArrayLike, weights: ArrayLike | None = N
 def ranking_scores(
     targets: ArrayLike, scores: ArrayLike, weights: ArrayLike | None = None
 ) -> tuple[Values, Values]:
-    """Average precision and ROC AUC, as scikit-learn's, but for all of a bootstrap's resamples in one sort."""
+    """Average precision and ROC AUC, as scikit-learn's, but for many resamples in one sort."""
     truth, score = np.asarray(targets), np.asarray(scores)
     if truth.ndim == 2:
         each = [ranking_scores(*label, weights) for label in zip(truth.T, score.T, strict=True)]

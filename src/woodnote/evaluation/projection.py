@@ -1,5 +1,6 @@
 """Embeddings on a plane, and the most typical clip of each class."""
 
+import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -37,7 +38,9 @@ def project(embeddings: Floats, method: str, seed: int) -> Floats:
     if method == "umap":
         from umap import UMAP
 
-        points = UMAP(metric="cosine", random_state=seed, n_jobs=1).fit_transform(embeddings)
+        # Its warnings are of its own future defaults and fallbacks, which the user cannot act on.
+        with warnings.catch_warnings(action="ignore"):
+            points = UMAP(metric="cosine", random_state=seed, n_jobs=1).fit_transform(embeddings)
     elif method == "tsne":
         from sklearn.manifold import TSNE
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from woodnote.annotations.names import SCENE_LABELS
 from woodnote.evaluation.frames import frame
-from woodnote.evaluation.intervals import bootstrap, interval
+from woodnote.evaluation.intervals import bootstrap, rate_interval
 from woodnote.evaluation.metrics import RATES, Values
 from woodnote.evaluation.scenes import SCORED_SCENES, confusion_matrix, scene_counts, scenes_of, true_scenes
 from woodnote.evaluation.scoring import Scored
@@ -52,5 +52,5 @@ def scene_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
 
 def _overall_accuracy(right: Values, groups: Sequence[str], seed: int) -> dict[str, float]:
     resampled = bootstrap(lambda weights: weights @ right / weights.sum(axis=1), groups, seed)
-    low, high = interval(resampled, len(set(groups)))
+    low, high = rate_interval(resampled, len(set(groups)))
     return {"accuracy": float(right.mean()), "accuracy_low": low, "accuracy_high": high}

@@ -24,7 +24,8 @@ def true_scenes(label_set: LabelSet) -> list[str | None]:
     """Each clip's scene, or None unless birds, insects and people are each known present or absent."""
     targets = label_set.targets(SCENE_LABELS)
     scenes = scenes_of(targets == 1, SCENE_LABELS)
-    return [None if gap else scene for scene, gap in zip(scenes, np.isnan(targets).any(axis=1), strict=True)]
+    unknowns = np.isnan(targets).sum(axis=1)
+    return [None if unknown else scene for scene, unknown in zip(scenes, unknowns, strict=True)]
 
 
 def confusion_matrix(

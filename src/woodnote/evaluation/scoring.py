@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -59,11 +60,7 @@ class Scored:
     embeddings: NDArray[np.int8]
 
     def columns(self, label: str) -> list[int]:
-        """The model's labels that answer for `label`, however either is spelled."""
-        keys = [label_key(own) for own in self.model.labels]
-        key = label_key(label)
-        wanted = (key,) if key in keys else _UMBRELLAS.get(key, ())
-        return [column for column, own in enumerate(keys) if own in wanted]
+        return answering_columns(self.model, label)
 
     def threshold(self, label: str) -> float:
         """nan where there is no one threshold."""
@@ -82,6 +79,19 @@ class Scored:
                 answers.scores[:, place] = scores[answers.windows[:, place]]
                 answers.decisions[self.examples.whole_of[reached[:, columns].any(axis=1)], place] = True
         return answers
+
+
+def answering_columns(model: Model, label: str) -> list[int]:
+    """The model's labels that answer for `label`, however either is spelled."""
+    keys = _keys(model.labels)
+    key = label_key(label)
+    wanted = (key,) if key in keys else _UMBRELLAS.get(key, ())
+    return [column for column, own in enumerate(keys) if own in wanted]
+
+
+@cache
+def _keys(labels: tuple[str, ...]) -> list[str]:
+    return [label_key(label) for label in labels]
 
 
 def score_clips(

@@ -33,8 +33,8 @@ def read_audacity(path: Path, rows: Iterable[Row], choices: Choices) -> Sheet:
                 raise ValueError("the label ends before it starts")
         except ValueError as error:
             raise WoodnoteError(
-                f"{path}, line {line}: {error}. A line of Audacity labels has the start and end in seconds and "
-                "the text, separated by tabs."
+                f"{path}, line {line}: {error}. A line of Audacity labels has the start and end in "
+                "seconds and the text, separated by tabs."
             ) from error
         by_birdnet = by_birdnet or confidence is not None
         # BirdNET writes "Scientific name, Common name", and only the second in its Raven tables.

@@ -23,6 +23,11 @@ LABEL_COLUMNS = (
     "sound",
 )
 
+
+def _in_seconds(*names: str) -> list[str]:
+    return [name + unit for name in names for unit in ("", " s", " sec", " seconds")]
+
+
 COLUMNS: Expected = {
     "present": (),
     "absent": (),
@@ -31,24 +36,16 @@ COLUMNS: Expected = {
         *("begin path", "begin file", "filepath", "path", "audio path", "audio file", "audiofilename"),
         *("filename", "sound file", "sound files", "recording"),
     ),
-    "start_s": (
-        "begin time",
-        "start",
-        "start time",
-        "start time s",
-        "start sec",
-        "onset",
-        "onset s",
-        "begin",
-    ),
-    "end_s": ("end time", "end", "end time s", "end sec", "offset s", "stop"),
-    "duration_s": ("delta time", "duration"),
+    "start_s": _in_seconds("begin time", "start", "start time", "onset", "begin", "from"),
+    "end_s": _in_seconds("end time", "end", "stop", "stop time", "offset", "to"),
+    "duration_s": _in_seconds("delta time", "duration"),
     "selection": (),
-    "file offset": (),
+    "file offset": _in_seconds("file offset"),
     "confidence": (),
     "time format": (),
     "name": (),
     "description": (),
+    "clip_start_s": (),
     **{name: (f"{name}s",) for name in LABEL_COLUMNS},
     "label": ("labels", re.compile(r"^labels?\s*:", re.IGNORECASE)),
 }
@@ -150,6 +147,6 @@ def no_label_column(table: Table, choices: Choices) -> str:
         f"the column {quoted(choices.label_column)}" if choices.label_column else "a filled column of labels"
     )
     return (
-        f"{table.path} lacks {wanted}: it has {', '.join(map(quoted, table.header[:15]))}. Add a column named "
-        "Annotation or label, or name the right one with --label-column."
+        f"{table.path} lacks {wanted}: it has {', '.join(map(quoted, table.header[:15]))}. Add a column "
+        "named Annotation or label, or name the right one with --label-column."
     )

@@ -47,12 +47,18 @@ def _headerless_rows(path: Path) -> Iterable[Row] | None:
             if first and is_label_row(first):
                 return chain([first], sheet.rows)
             empty += first is None
-    return [] if empty == len(sheets) and path.suffix.lower() == ".txt" else None
+    if empty == len(sheets) and path.suffix.lower() != ".txt":
+        raise WoodnoteError(
+            f"{path} is empty. Give it the columns file and present, and a row for each clip."
+        )
+    return [] if empty == len(sheets) else None
 
 
 def _read_table(table: Table, choices: Choices) -> Sheet:
     if "present" in table and "file" in table and choices.label_column is None:
         return read_plain(table)
+    if "clip_start_s" in table:
+        raise NotLabelsError(f"{table.path} only lists exported clips. Their folders say what they hold.")
     if "selection" in table and "start_s" in table:
         return read_raven(table, choices)
     if "time format" in table and "start_s" in table:

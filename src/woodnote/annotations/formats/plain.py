@@ -3,6 +3,7 @@
 from woodnote.annotations.formats.columns import Choices, column_names, files, spans
 from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.annotations.names import label_key
+from woodnote.errors import WoodnoteError
 from woodnote.tables.read import Table
 from woodnote.tables.values import is_missing, quoted
 
@@ -25,8 +26,12 @@ def read_generic(table: Table, column: int, choices: Choices) -> Sheet:
     """One row for each event, or with no times, for each file."""
     names, predictions = column_names(table, column, choices)
     timed = "start_s" in table
+    if "end_s" in table and not timed:
+        raise WoodnoteError(f"{table.path} has ends but no starts. Name the column of starts start_s.")
     marks = _marks(table, names, points=timed and "end_s" not in table and "duration_s" not in table)
-    kind = f"BirdNET CSV ({predictions})" if predictions else "CSV"
+    kind = (
+        f"BirdNET CSV ({predictions})" if predictions else "CSV of events" if timed else "CSV of whole files"
+    )
     title = f"{kind} with labels in the column {quoted(table.header[column])}"
     return Sheet(table.path, title, marks, events=timed, predictions=bool(predictions))
 
@@ -49,9 +54,10 @@ def read_ticked(table: Table) -> Sheet | None:
 
 def _marks(table: Table, names: list[tuple[str, ...]], *, points: bool = False) -> list[Mark]:
     typed = files(table) if "file" in table else [None] * len(names)
+    # `North` and `north` are one group: apart, they could land on both sides of a split.
+    spellings: dict[str, str] = {}
+    groups = [None if is_missing(g) else spellings.setdefault(g.casefold(), g) for g in table.texts("group")]
     return [
-        Mark(file, start_s, start_s if points else end_s, its_names, None if is_missing(group) else group)
-        for file, (start_s, end_s), its_names, group in zip(
-            typed, spans(table), names, table.texts("group"), strict=True
-        )
+        Mark(file, start_s, start_s if points else end_s, its_names, group)
+        for file, (start_s, end_s), its_names, group in zip(typed, spans(table), names, groups, strict=True)
     ]

@@ -17,7 +17,11 @@ from woodnote.tables.read import Table
 from woodnote.tables.values import quoted
 
 # Raven's own columns, its measurements (which state a unit), and remarks.
-_NOT_A_LABEL = re.compile(r"^(selection|view|channel|begin|end|file|note|comment|remark)|\)$", re.IGNORECASE)
+_NOT_A_LABEL = re.compile(
+    r"^(selection|view|channel|begin |end |file|note|comment|remark"
+    r"|confidence|quality|observer|annotator)|\)$",
+    re.IGNORECASE,
+)
 # File Offset has three decimals where Begin Time has nine.
 _OFFSET_ROUNDING_S = 0.01
 

@@ -1,0 +1,91 @@
+"""`woodnote evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from woodnote.cli import options
+from woodnote.cli.console import progress, say, show_table
+
+_SHOWN = {"precision": "precision", "recall": "recall", "average_precision": "AP", "f1": "F1"}
+
+
+def evaluate(
+    labels: options.Labels,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="DIR", help="The folder for the page and its tables.")
+    ],
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--model", metavar="FILE", help="A model file, or 'bundled' (the default). Repeat it to compare."
+        ),
+    ] = None,
+    second: Annotated[
+        Path | None,
+        typer.Option(
+            "--second", metavar="LABELS", help="Another person's labels of the same audio, for Cohen's kappa."
+        ),
+    ] = None,
+    complete: options.Complete = False,
+    label_column: options.LabelColumn = None,
+    min_confidence: options.MinConfidence = 0.5,
+    projection: Annotated[
+        str | None,
+        typer.Option(
+            "--projection", metavar="NAME", help="umap, tsne or pca. Default: umap if installed, else tsne."
+        ),
+    ] = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Score models on your labels, or compare two people's labels."""
+    from woodnote.workflows.evaluate import evaluate
+
+    with progress("Scoring", "clips") as update:
+        found = evaluate(
+            labels,
+            out,
+            model=model or (),
+            second=second,
+            complete=complete,
+            label_column=label_column,
+            min_confidence=min_confidence,
+            projection=projection,
+            seed=seed,
+            on_message=say,
+            on_progress=update,
+        )
+    for costs in found.models.rows(named=True):
+        name = costs["model"]
+        metrics, averages = found.metrics.filter(model=name), found.averages.filter(model=name)
+        rows = [_scores(row["label"], row) for row in metrics.rows(named=True)]
+        rows += [_scores(row["average"], row) for row in averages.filter(over="own labels").rows(named=True)]
+        say()
+        show_table([name, *_SHOWN.values(), "95% interval"], rows)
+        if lacking := [label for label in found.counts["label"] if label not in metrics["label"]]:
+            say(f"Not scored, as the model does not know them: {', '.join(lacking)}")
+        if scenes := [row for row in found.scenes.rows(named=True) if row["model"] == name]:
+            say(f"Scene accuracy: {scenes[-1]['accuracy']:.3f} on {scenes[-1]['clips']:,} clips")
+    if second:
+        say()
+        rows = [
+            [row["label"], str(row["compared"]), _number(row["kappa"]), _interval(row, "kappa")]
+            for row in found.agreement.rows(named=True)
+        ]
+        show_table(["agreement", "compared", "kappa", "95% interval"], rows)
+        say(f"{len(found.differences):,} difference(s), listed in {out / 'differences.csv'}")
+    say(f"\nPage: {found.page}")
+
+
+def _scores(name: str, row: dict[str, Any]) -> list[str]:
+    return [name, *(_number(row[key]) for key in _SHOWN), _interval(row, "f1")]
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _interval(row: dict[str, Any], key: str) -> str:
+    low, high = row[f"{key}_low"], row[f"{key}_high"]
+    return "-" if low is None else f"{low:.2f} to {high:.2f}"

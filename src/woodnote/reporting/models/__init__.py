@@ -1,0 +1,1 @@
+"""The page that shows how well models do on labelled audio."""

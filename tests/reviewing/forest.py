@@ -1,9 +1,8 @@
 """A small made-up survey with real audio files, and the app serving it."""
 
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import timedelta
-from queue import Queue
-from threading import Thread
 
 import numpy as np
 import soundfile
@@ -69,13 +68,14 @@ def decide(client, window, states, **fields):
 @contextmanager
 def serving(folder, **options):
     """Run woodnote.review on a free port."""
-    ready = Queue()
-    options |= {"port": 0, "open_browser": False, "on_ready": ready.put}
-    thread = Thread(target=woodnote.review, args=[folder], kwargs={"reviewer": "tester"} | options)
-    thread.start()
-    app = ready.get(timeout=120)
-    try:
-        yield app
-    finally:
-        app.stop()
-        thread.join()
+    ready = Future()
+    options = {"reviewer": "tester", "port": 0, "open_browser": False, "on_ready": ready.set_result} | options
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(woodnote.review, folder, **options)
+        wait([ready, running], return_when=FIRST_COMPLETED)
+        app = ready.result() if ready.done() else running.result()
+        try:
+            yield app
+        finally:
+            app.stop()
+        running.result()

@@ -7,8 +7,8 @@ from woodnote.annotations.store import Decision, Store, standing
 from woodnote.errors import WoodnoteError
 
 
-def reviewed_clips(store: Store, reviewer: str | None = None) -> dict[Clip, list[Decision]]:
-    """Each window that is known to hold or lack a label, with the decisions that say so.
+def reviewed_clips(store: Store, reviewer: str | None = None) -> list[Clip]:
+    """Each window that is known to hold or lack a label.
 
     The last word counts: anyone's, or only the given reviewer's.
     """
@@ -17,7 +17,12 @@ def reviewed_clips(store: Store, reviewer: str | None = None) -> dict[Clip, list
     for decision in standing(d for d in store.decisions() if reviewer in (None, d.reviewer)):
         if decision.state != "unknown":
             windows.setdefault((decision.recording_id, decision.start_s), []).append(decision)
-    clips = {
+    if not windows:
+        names = ", ".join(sorted({decision.reviewer for decision in store.decisions()}))
+        if reviewer and names:
+            raise WoodnoteError(f"{store.path} has no labels by {reviewer}. Give --reviewer one of: {names}.")
+        raise WoodnoteError(f"There are no labels in {store.path}. Mark some windows in `woodnote review`.")
+    clips = [
         Clip(
             path=recordings[identity].path,
             start_s=start_s,
@@ -25,18 +30,16 @@ def reviewed_clips(store: Store, reviewer: str | None = None) -> dict[Clip, list
             present=frozenset(d.label for d in decisions if d.state == "present"),
             absent=frozenset(d.label for d in decisions if d.state == "absent"),
             group=identity,
-        ): decisions
+        )
         for (identity, start_s), decisions in windows.items()
-    }
-    return {clip: clips[clip] for clip in sorted(clips, key=lambda clip: (clip.path, clip.start_s))}
+    ]
+    return sorted(clips, key=lambda clip: (clip.path, clip.start_s))
 
 
 def decision_clips(path: Path, problems: list[str]) -> list[Clip]:
     """The store's clips whose audio can be found. The recordings that cannot are added to `problems`."""
     store = Store(path)
     clips = reviewed_clips(store)
-    if not clips:
-        raise WoodnoteError(f"{path} holds no labels yet. Mark some windows in `woodnote review` first.")
     used = {clip.group for clip in clips}
     lost = {
         key: known for key, known in store.recordings().items() if key in used and not known.is_at(known.path)

@@ -6,7 +6,7 @@ it brings them back. Every write is on disk when its method returns.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -122,6 +122,18 @@ class Store:
         with self._writing() as database:
             for recording in recordings:
                 self._place(database, recording)
+
+    def adopt(self, other: "Store", recording_ids: Collection[str]) -> None:
+        """Copy the other store's decisions about those of these recordings that this one has never seen."""
+        new = (other.last_decided().keys() & set(recording_ids)) - self.last_decided().keys()
+        if not new:
+            return
+        recordings = other.recordings()
+        with other._reading() as source, self._writing() as database:
+            for identity in new:
+                self._place(database, recordings[identity])
+            rows = (row[1:] for row in source.execute("SELECT * FROM decisions ORDER BY id") if row[1] in new)
+            database.executemany("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def decisions(self, *, recording: str | None = None, label: str | None = None) -> list[Decision]:
         """The decisions that were not undone, oldest first: all, or those about one recording or label."""

@@ -31,8 +31,6 @@ def review(
     def announce(app: Review) -> None:
         say(f"Review is at {app.url} (on this computer only). Press Ctrl-C here to stop.")
         say(f"Each label is saved at once in {app.labels}")
-        for other in app.other_labels:
-            warn(f"{other} also has labels of these recordings. Use it instead with --labels.")
         say("To fit a model to your labels, and analyse again with it:")
         for command in app.commands:
             say(f"  {command}")
@@ -49,4 +47,5 @@ def review(
         audio=audio,
         open_browser=browser,
         on_ready=announce,
+        on_warning=warn,
     )

@@ -55,9 +55,15 @@ def stores_about(results: "Results") -> list[Store]:
 
 
 def find_store(results: "Results", path: Path | str | None = None) -> Store:
-    """The store at `path`, or else the one with labels of these recordings, or else a new one."""
+    """The store at `path`, or else the one with labels of these recordings, or else a new one.
+
+    Where surveys that were labelled apart are analysed together, the latest store takes in the others'.
+    """
     if path is None:
-        return next(iter(stores_about(results)), _own_store(results))
+        store, *others = stores_about(results) or [_own_store(results)]
+        for other in others:
+            store.adopt(other, results.files["recording_id"].to_list())
+        return store
     path = Path(path).expanduser()
     if path.resolve().is_relative_to(results.path):
         raise WoodnoteError(

@@ -51,7 +51,8 @@ def shuffle_keys(seeds: NDArray[np.uint64], start_s: NDArray[np.float64], salt: 
     A hash rather than a permutation, so that adding recordings does not reorder the others.
     """
     start_ms = np.round(start_s * 1000).astype(np.uint64)
-    keys = (seeds ^ np.uint64(text_seed(salt))) + start_ms * np.uint64(0x9E3779B97F4A7C15)
+    keys: NDArray[np.uint64] = seeds ^ np.uint64(text_seed(salt))
+    keys += start_ms * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
     return keys ^ (keys >> np.uint64(31))

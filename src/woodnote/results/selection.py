@@ -47,8 +47,8 @@ class Selection:
         return chosen
 
     def in_scores(self, label: str) -> pl.Expr:
-        bounds = (self.min_score or 0, 1 if self.max_score is None else self.max_score)
-        return pl.col(f"{label}_score").is_between(*(pl.lit(bound, pl.Float32) for bound in bounds))
+        lowest, highest = self.min_score or 0, 1 if self.max_score is None else self.max_score
+        return pl.col(f"{label}_score").is_between(pl.lit(lowest, pl.Float32), pl.lit(highest, pl.Float32))
 
 
 class WindowTable:

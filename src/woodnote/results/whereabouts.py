@@ -24,7 +24,8 @@ def find_recording(results: "Results", file: Mapping[str, Any], audio: Path | No
     """
     analysed = as_analysed(results, file)
     name = Path(file["input_folder"]).name
-    folders = [*([audio.resolve(), audio.resolve() / name] if audio else []), results.path.parent / name]
+    given = [audio.resolve(), audio.resolve() / name] if audio else []
+    folders = [*given, results.path.parent / name, results.path / name]
     for path in (analysed.path, *(locate(folder, file["file"]) for folder in folders)):
         if analysed.is_at(path):
             return Recording(analysed.recording_id, path, analysed.start_clock)
@@ -47,8 +48,3 @@ def audio_folder(given: Path | str | None) -> Path | None:
     if not folder.is_dir():
         raise WoodnoteError(f"--audio {given} is not a folder. Give the folder that the recordings moved to.")
     return folder
-
-
-def analysed_channel(file: Mapping[str, Any]) -> int | None:
-    channel = str(file["channel"])
-    return int(channel) if channel.isdecimal() else None

@@ -12,7 +12,6 @@ from scipy.signal import butter, sosfilt
 from woodnote.dsp.spectrogram import RATE_HZ, Floats, power_spectrogram
 from woodnote.errors import RecordingError
 from woodnote.recordings.audio import read_clip
-from woodnote.results.whereabouts import analysed_channel
 from woodnote.reviewing.session import Session, Window
 
 SURROUNDINGS_S = 5.0
@@ -44,7 +43,7 @@ def read_excerpt(session: Session, window: Window) -> Excerpt:
     """What the model heard: the same channel, at the same rate."""
     from_s, to_s = surroundings_s(window)
     path = session.recording(window).path
-    samples = read_clip(path, from_s, to_s, rate_hz=RATE_HZ, channel=analysed_channel(window.file))
+    samples = read_clip(path, from_s, to_s, rate_hz=RATE_HZ, channel=window.file["channel"])
     first, end = (round((time_s - from_s) * RATE_HZ) for time_s in window.span_s)
     if len(samples) <= first:
         raise RecordingError(f"{path} cannot be read at {window.span_s[0]:g} s. Check its drive.")

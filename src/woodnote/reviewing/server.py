@@ -1,5 +1,6 @@
 """Serving the app on this machine's loopback address only."""
 
+import gc
 import socket
 from contextlib import suppress
 
@@ -34,3 +35,12 @@ def address(listener: socket.socket) -> str:
 
 def make_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2))
+
+
+def run(server: uvicorn.Server, listener: socket.socket) -> None:
+    # Otherwise every few requests wait 90 ms while the collector walks all the imported modules.
+    gc.freeze()
+    try:
+        server.run([listener])
+    finally:
+        gc.unfreeze()

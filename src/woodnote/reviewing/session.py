@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from woodnote.annotations.names import checked_label, in_order, tidy
 from woodnote.annotations.store import Decision, Recording, State, Store, standing
 from woodnote.errors import RecordingError, WoodnoteError
+from woodnote.reporting.report import write_report
 from woodnote.results.checks import Check, Sample
 from woodnote.results.decisions import remember_store
 from woodnote.results.reading import Results
@@ -55,7 +56,7 @@ class Session:
         if self.windows.frame.is_empty():
             raise WoodnoteError(f"{results.path} has no classified windows to review. Its report says why.")
         self.embeddings = self._read_embeddings()
-        self._audio = audio
+        self.audio = audio
         self._samples: dict[str, Sample] = {}
         self._reporter = ThreadPoolExecutor(1)
         self._report: Future[Path] | None = None
@@ -76,7 +77,7 @@ class Session:
         return Window(values, self.windows.files.row(values["recording"], named=True))
 
     def recording(self, window: Window) -> Recording:
-        return find_recording(self.results, window.file, self._audio)
+        return find_recording(self.results, window.file, self.audio)
 
     def labels(self) -> tuple[str, ...]:
         """The model's labels, then those that people added."""
@@ -167,10 +168,4 @@ class Session:
 
     def _start_report(self) -> None:
         self._report_is_behind = False
-        self._report = self._reporter.submit(_write_report, self.results)
-
-
-def _write_report(results: Results) -> Path:
-    from woodnote.reporting.report import write_report
-
-    return write_report(results)
+        self._report = self._reporter.submit(write_report, self.results)

@@ -1,36 +1,20 @@
 """What the page is told, as JSON."""
 
-import os
-import shlex
-import subprocess
 from dataclasses import asdict
 from datetime import date, timedelta
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from woodnote.annotations.store import Store, standing
+from woodnote.annotations.store import standing
 from woodnote.recordings.discovery import storable
 from woodnote.results.heard import any_heard
-from woodnote.results.reading import Results
 from woodnote.results.selection import Selection
+from woodnote.reviewing.commands import next_commands
 from woodnote.reviewing.listening import surroundings_s
 from woodnote.reviewing.session import Session, Window
 
 Json = dict[str, Any]
-
-
-def next_commands(results: Results, store: Store) -> list[str]:
-    """The commands that fit a model to the labels and analyse the same audio with it."""
-    model = results.path.parent / f"{results.path.name}-adapted.woodnote"
-    inputs = results.files["input_folder"].unique(maintain_order=True).to_list()
-    commands: list[list[str | Path]] = [
-        ["woodnote", "adapt", store.path, "--out", model],
-        ["woodnote", "analyze", *inputs, "--model", model, "--out", model.with_suffix("")],
-    ]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return [join([str(part) for part in command]) for command in commands]
 
 
 def overview(session: Session) -> Json:
@@ -41,7 +25,7 @@ def overview(session: Session) -> Json:
         "name": results.path.name,
         "reviewer": session.reviewer,
         "store": storable(str(session.store.path)),
-        "commands": [storable(command) for command in next_commands(results, session.store)],
+        "commands": [storable(command) for command in next_commands(session)],
         "sites": sites.select("site", "clock_name").to_dicts(),
         "labels": [
             {
@@ -56,22 +40,25 @@ def overview(session: Session) -> Json:
 
 
 def heatmap(session: Session, label: str, site: str | None) -> Json:
-    """Each hour with audio as [day, hour, share of its recorded time that holds the label]."""
+    """Each hour with audio as [day, hour, share of its time with the label]. A new label has no share."""
     seconds = pl.col("end_s") - pl.col("start_s")
     heard = any_heard([label], session.results.thresholds)
+    share = (
+        pl.col("total") / pl.col("weight") if label in session.results.labels else pl.lit(None, pl.Float64)
+    )
     hours = (
         session.windows.frame.lazy()
         .filter(Selection(site=site).in_place_and_time(), pl.col("time").is_not_null())
         .group_by(hour=pl.col("time").dt.epoch("s") // 3600)
         .agg(total=(heard * seconds).sum(), weight=seconds.sum())
-        .select(day=pl.col("hour") // 24, hour=pl.col("hour") % 24, share=pl.col("total") / pl.col("weight"))
+        .select(day=pl.col("hour") // 24, hour=pl.col("hour") % 24, share=share)
         .sort("day", "hour")
         .collect()
     )
     if hours.is_empty():
         return {"first_day": None, "cells": []}
     first = hours["day"][0]
-    cells = hours.with_columns(pl.col("day") - first, pl.col("share").round(3)).rows()
+    cells = hours.with_columns(pl.col("day") - first, pl.col("share").round(4)).rows()
     return {"first_day": date(1970, 1, 1) + timedelta(days=first), "cells": cells}
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.annotations.names import checked_label
+from woodnote.annotations.reviewed import reviewed_clips
+from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
 from woodnote.results.decisions import find_store, follow_recordings
 from woodnote.results.exports.clips import USUAL_LIMIT, write_clips
 from woodnote.results.exports.events import chosen_files
 from woodnote.results.exports.markers import write_audacity, write_raven
 from woodnote.results.exports.request import Request
-from woodnote.results.exports.reviewed import label_rows
 from woodnote.results.exports.tables import table_rows, write_table
 from woodnote.results.reading import Results, open_results
 from woodnote.results.selection import Selection
@@ -95,6 +96,8 @@ def export(
         audio=audio_folder(audio),
         on_note=on_note or (lambda line: None),
     )
+    for line in results.warnings:
+        request.on_note(line)
     if selection != Selection() or "--label" in _OPTIONS[table]:
         _check_some_chosen(results, selection)
 
@@ -107,9 +110,10 @@ def export(
             request, limit=USUAL_LIMIT if limit is None else limit, surroundings_s=surroundings_s or 0
         )
     elif table == "labels":
+        if request.to.suffix.lower() != ".csv":
+            raise WoodnoteError(f"Labels are written as CSV. Give --to a name ending in .csv, not {to}.")
         follow_recordings(results, request.audio)
-        store = find_store(results, labels)
-        write_table(label_rows(store, reviewer).lazy(), request.to, results=results)
+        write_labels(reviewed_clips(find_store(results, labels), reviewer), request.to)
     else:
         rows = _summary(request, _PERIODS[table]) if table in _PERIODS else table_rows(results, table)
         write_table(rows.filter(selection.in_place_and_time()), request.to, results=results)

@@ -12,18 +12,17 @@ from woodnote.results.decisions import find_store, follow_recordings, remember_s
 from woodnote.results.reading import open_results
 from woodnote.results.whereabouts import audio_folder
 from woodnote.reviewing.app import create_app
-from woodnote.reviewing.server import address, listen, make_server
+from woodnote.reviewing.commands import next_commands
+from woodnote.reviewing.server import address, listen, make_server, run
 from woodnote.reviewing.session import Session
-from woodnote.reviewing.views import next_commands
 
 
 @dataclass(frozen=True)
 class Review:
-    """A running app. `other_labels` also hold decisions about these recordings; `commands` use `labels`."""
+    """A running app. `labels` is the file of decisions, and `commands` fit and use a model from it."""
 
     url: str
     labels: Path
-    other_labels: list[Path]
     commands: list[str]
     stop: Callable[[], None]
 
@@ -41,6 +40,7 @@ def review(
     audio: Path | str | None = None,
     open_browser: bool = True,
     on_ready: Callable[[Review], None] | None = None,
+    on_warning: Callable[[str], None] | None = None,
 ) -> Path:
     """Serve the app until Ctrl-C or `Review.stop`, and return the file of labels, which `adapt` takes.
 
@@ -55,6 +55,11 @@ def review(
     if store.tally():
         remember_store(store)
     follow_recordings(results, moved_to)
+    if on_warning:
+        for line in results.warnings:
+            on_warning(line)
+        for other in {other.path for other in stores_about(results)} - {store.path}:
+            on_warning(f"{other} also has labels of these recordings. To add to it instead, give --labels.")
     with listen(port) as listener:
         session = Session(results, store, reviewer=reviewer or _login(), audio=moved_to)
         server = make_server(create_app(session))
@@ -62,16 +67,15 @@ def review(
         def stop() -> None:
             server.should_exit = True
 
-        others = [other.path for other in stores_about(results) if other.path != store.path]
         # Requests wait in the listening socket for the moment that the server still needs.
-        ready = Review(address(listener), store.path, others, next_commands(results, store), stop)
+        ready = Review(address(listener), store.path, next_commands(session), stop)
         with closing(session), suppress(KeyboardInterrupt):
             if on_ready:
                 on_ready(ready)
             if open_browser:
                 # A text-mode browser does not return until it is closed.
                 Thread(target=webbrowser.open, args=(ready.url,), daemon=True).start()
-            server.run([listener])
+            run(server, listener)
     return store.path
 
 

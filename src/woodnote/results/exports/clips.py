@@ -14,7 +14,7 @@ from woodnote.recordings.discovery import storable
 from woodnote.results.exports.events import detections
 from woodnote.results.exports.request import Request
 from woodnote.results.exports.tables import write_table
-from woodnote.results.whereabouts import analysed_channel, find_recording
+from woodnote.results.whereabouts import find_recording
 from woodnote.storage import replacing
 
 USUAL_LIMIT = 100
@@ -83,7 +83,7 @@ def _cut(
 ) -> pl.DataFrame:
     windows = windows.with_columns(clip_start_s=(pl.col("start_s") - surroundings_s).clip(0))
     names = []
-    with open_audio(path, channel=analysed_channel(file)) as stream:
+    with open_audio(path, channel=file["channel"]) as stream:
         for window in windows.iter_rows(named=True):
             samples = stream.clip(
                 window["clip_start_s"], window["end_s"] + surroundings_s, rate_hz=stream.sample_rate

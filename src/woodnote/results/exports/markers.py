@@ -16,7 +16,7 @@ from woodnote.recordings.audio import stored_times_s
 from woodnote.recordings.discovery import storable
 from woodnote.results.exports.events import chosen_files, events_by_file
 from woodnote.results.exports.request import Request
-from woodnote.results.whereabouts import analysed_channel, as_analysed, find_recording
+from woodnote.results.whereabouts import as_analysed, find_recording
 from woodnote.storage import replacing
 from woodnote.tables.write import as_text
 
@@ -89,7 +89,7 @@ def _raven_lines(tracks: Iterable[Track]) -> Iterator[str]:
     yield _RAVEN_HEADER
     number, before_s = 0, 0.0
     for track in tracks:
-        channel = analysed_channel(track.file) or 1
+        channel = track.file["channel"]
         band = f"0\t{min(track.file['sample_rate'], RATE_HZ) / 2:g}"
         names = (as_text(track.path.name), str(track.path))
         source = "\t".join(re.sub(r"[\t\r\n]", " ", storable(name)) for name in names)

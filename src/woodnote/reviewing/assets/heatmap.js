@@ -1,21 +1,24 @@
-// Days down, hours across: the share of recorded time that holds the label.
+// The share of recorded time that holds the label, by day and hour. The whole survey is always in view.
 
 import { $, percent } from "./page.js";
 
 const HOUR_MS = 3600e3;
-const LEFT_PX = 68;
-const TALLEST_CANVAS_PX = 12000;
+const TOP_PX = 15;
+// Up to this many days are rows. More are columns, as the panel is wider than it is tall.
+const MOST_ROWS = 16;
 // Viridis, which colour-blind readers can order. Unrecorded hours stay pale.
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 const UNRECORDED = "#eceeea";
+const NO_SCORES = "#9aa69f";
 
 const canvas = $("heatmap");
 let map = null;
 
 function colour(share) {
-  if (share === null) return "#9aa69f";
-  const step = Math.min(Math.floor(share * 4), 3);
-  return `rgb(${RAMP[step].map((low, at) => low + (RAMP[step + 1][at] - low) * (share * 4 - step))})`;
+  if (share === null) return NO_SCORES;
+  const level = (4 * share) / map.top;
+  const step = Math.min(Math.floor(level), 3);
+  return `rgb(${RAMP[step].map((low, at) => low + (RAMP[step + 1][at] - low) * (level - step))})`;
 }
 
 // The site's clock is written as if it were UTC, so that the browser's own zone plays no part.
@@ -23,54 +26,81 @@ const stamp = (hour) => new Date(map.firstMs + hour * HOUR_MS).toISOString().sli
 
 export function showHeatmap({ first_day, cells }, note) {
   const shares = new Map(cells.map(([day, hour, share]) => [24 * day + hour, share]));
-  map = cells.length ? { shares, days: cells.at(-1)[0] + 1, firstMs: Date.parse(first_day), note } : null;
-  for (const id of ["map-hours", "map-days", "map-scale", "period"]) $(id).hidden = !map;
+  // Up to the highest share, so that a rare sound still shows.
+  const top = Math.ceil(100 * cells.reduce((most, cell) => Math.max(most, cell[2]), 0)) / 100 || 1;
+  map = cells.length ? { shares, top, note, days: cells.at(-1)[0] + 1, firstMs: Date.parse(first_day) } : null;
+  canvas.hidden = $("period").hidden = !map;
+  $("map-scale").hidden = !map || cells[0][2] === null;
+  $("map-top").textContent = percent(top);
   $("map-note").textContent = map ? note : "These recordings have no usable time, so there is no heatmap.";
   drawHeatmap();
 }
 
+function layOut() {
+  const daysDown = map.days <= MOST_ROWS;
+  const leftPx = daysDown ? 68 : 32;
+  const [columns, rows] = daysDown ? [24, map.days] : [map.days, 24];
+  const height = Math.min(22, Math.floor((0.2 * innerHeight) / rows));
+  Object.assign(map, { daysDown, leftPx, columns, rows, height, width: (canvas.clientWidth - leftPx) / columns });
+  canvas.style.height = `${TOP_PX + rows * height}px`;
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+}
+
+function corner(day, hour) {
+  const [column, row] = map.daysDown ? [hour, day] : [day, hour];
+  return [map.leftPx + column * map.width, TOP_PX + row * map.height];
+}
+
 export function drawHeatmap() {
   if (!map) return;
-  const fitting = Math.max(5, Math.min(22, Math.floor((0.17 * innerHeight) / map.days)));
-  const rowPx = (map.rowPx = Math.min(fitting, TALLEST_CANVAS_PX / map.days));
-  const height = Math.max(rowPx * map.days, 12);
-  canvas.style.height = `${height}px`;
-  const cellPx = (map.cellPx = (canvas.clientWidth - LEFT_PX) / 24);
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+  layOut();
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.fillStyle = UNRECORDED;
-  pen.fillRect(LEFT_PX, 0, 24 * cellPx, rowPx * map.days);
-
+  pen.fillRect(...corner(0, 0), map.columns * map.width, map.rows * map.height);
   const [since, until] = ["since", "until"].map((id) => (Date.parse(`${$(id).value}Z`) - map.firstMs) / HOUR_MS);
+  const drawn = (px) => (px > 8 ? px - 0.5 : Math.ceil(px));
   for (const [hour, share] of map.shares) {
     pen.globalAlpha = hour + 1 <= since || hour >= until ? 0.3 : 1;
     pen.fillStyle = colour(share);
-    const [x, y] = [LEFT_PX + (hour % 24) * cellPx, Math.floor(hour / 24) * rowPx];
-    pen.fillRect(x, y, cellPx - 0.5, rowPx > 8 ? rowPx - 0.5 : rowPx);
+    pen.fillRect(...corner(Math.floor(hour / 24), hour % 24), drawn(map.width), drawn(map.height));
   }
-  Object.assign(pen, { globalAlpha: 1, fillStyle: "#58665f", font: "11px sans-serif", textBaseline: "middle" });
-  for (let day = 0; day < map.days; day += Math.ceil(14 / rowPx)) {
-    const y = day * rowPx + Math.max(rowPx / 2, 6);
-    if (y + 5 < height) pen.fillText(stamp(24 * day).slice(0, 10), 0, y);
+  drawAxes(Object.assign(pen, { globalAlpha: 1, fillStyle: "#58665f", font: "11px sans-serif", textBaseline: "top" }));
+}
+
+function drawAxes(pen) {
+  const write = (text, [x, y], isAbove) => (isAbove ? pen.fillText(text, x, 1) : pen.fillText(text, 0, y));
+  for (const hour of [0, 6, 12, 18]) write(`${hour} h`, corner(0, hour), map.daysDown);
+  const step = Math.ceil(map.daysDown ? 13 / map.height : 80 / map.width);
+  for (let day = 0; day < map.days; day += step) {
+    const [x, y] = corner(day, 0);
+    const fits = map.daysDown ? y + 10 < canvas.clientHeight : x + 60 < canvas.clientWidth;
+    if (fits) write(stamp(24 * day).slice(0, 10), [x, y + Math.max(map.height / 2 - 5, 0)], !map.daysDown);
   }
 }
 
-// `onPick(since, until)` gets the clicked hour, or the whole day for a click on its date.
+// The first hour under the pointer and how many it stands for: one in a cell, 24 on a date.
+function pointedAt({ offsetX, offsetY }) {
+  const column = Math.min(Math.floor((offsetX - map.leftPx) / map.width), map.columns - 1);
+  const row = Math.min(Math.floor((offsetY - TOP_PX) / map.height), map.rows - 1);
+  const [day, hour] = map.daysDown ? [row, column] : [column, row];
+  return day < 0 ? [null, 0] : hour < 0 ? [24 * day, 24] : [24 * day + hour, 1];
+}
+
 export function watchHeatmap(onPick) {
-  const dayAt = (event) => Math.min(Math.floor(event.offsetY / map.rowPx), map.days - 1);
-  const hourAt = (event) => 24 * dayAt(event) + Math.min(Math.floor((event.offsetX - LEFT_PX) / map.cellPx), 23);
   canvas.onclick = (event) => {
-    const [first, hours] = event.offsetX < LEFT_PX ? [24 * dayAt(event), 24] : [hourAt(event), 1];
-    onPick(stamp(first), stamp(first + hours));
+    const [first, hours] = pointedAt(event);
+    if (hours) onPick(stamp(first), stamp(first + hours));
   };
   canvas.onmousemove = (event) => {
-    const share = map.shares.get(hourAt(event));
+    const [first, hours] = pointedAt(event);
+    const share = map.shares.get(first);
     const heard = share === undefined ? "not recorded" : share === null ? "recorded" : `${percent(share)} of the time`;
-    $("map-note").textContent = event.offsetX < LEFT_PX ? map.note : `${stamp(hourAt(event)).replace("T", " ")}: ${heard}`;
+    const notes = { 0: map.note, 1: `${stamp(first).replace("T", " ")}: ${heard}`, 24: `All of ${stamp(first).slice(0, 10)}` };
+    $("map-note").textContent = notes[hours];
   };
-  canvas.onmouseleave = () => ($("map-note").textContent = map.note);
+  canvas.onmouseleave = () => map && ($("map-note").textContent = map.note);
   addEventListener("resize", drawHeatmap);
   $("map-scale").style.setProperty("--ramp", RAMP.map((rgb) => `rgb(${rgb})`).join());
 }

@@ -87,7 +87,7 @@ export function showFit({ labels, commands, store }) {
       ...Object.keys(MARKS).map((state) => element("td", { className: "number" }, tally[state] ?? 0)),
     );
   $("tally").replaceChildren(...labels.filter(({ tally }) => Object.keys(tally).length).map(line));
-  $("commands").textContent = commands.join("\n");
+  $("commands").textContent = commands.join("\n\n");
   $("store").textContent = store;
   $("copy").onclick = () => navigator.clipboard.writeText(commands.join("\n"));
   $("fit").showModal();

@@ -1,0 +1,141 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from woodnote.annotations.reviewed import decision_clips, reviewed_clips
+from woodnote.annotations.store import Decision, Recording, Store, is_store, standing
+from woodnote.errors import WoodnoteError
+from woodnote.recordings.identity import recording_id
+
+
+def recorded(path, content=b"some audio"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return Recording(recording_id(path, None), path, None)
+
+
+def say(store, recording, label="birds", state="present", start_s=0.0, reviewer="one"):
+    return store.add(
+        recording, [Decision(recording.recording_id, start_s, start_s + 5, label, state, reviewer)]
+    )
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "project" / "labels.sqlite")
+
+
+@pytest.fixture
+def audio(tmp_path):
+    return recorded(tmp_path / "project" / "cards" / "a.wav")
+
+
+def test_reading_creates_no_file(store):
+    assert store.decisions() == []
+    assert not store.path.exists()
+    assert not is_store(store.path)
+
+
+def test_the_last_word_stands_until_it_is_undone(store, audio):
+    say(store, audio)
+    later = say(store, audio, state="absent", reviewer="two")
+    assert [(d.state, d.reviewer) for d in standing(store.decisions())] == [("absent", "two")]
+    assert store.tally() == {"birds": {"absent": 1}}
+    store.undo(later)
+    assert [(d.state, d.reviewer) for d in standing(store.decisions())] == [("present", "one")]
+    assert store.tally() == {"birds": {"present": 1}}
+
+
+def test_clips_keep_present_absent_and_unknown_apart(store, audio):
+    for label, state in {"birds": "present", "rain": "absent", "wind": "unknown"}.items():
+        say(store, audio, label, state)
+    say(store, audio, state="unknown", start_s=5.0)
+    [clip] = decision_clips(store.path, [])
+    assert (clip.path, clip.start_s, clip.end_s) == (audio.path, 0, 5)
+    assert (clip.present, clip.absent) == ({"birds"}, {"rain"})
+
+
+def test_each_reviewers_labels_can_be_had_alone(store, audio):
+    say(store, audio)
+    say(store, audio, state="absent", reviewer="two")
+    assert reviewed_clips(store, "one")[0].present == {"birds"}
+    with pytest.raises(WoodnoteError, match="one of: one, two"):
+        reviewed_clips(store, "three")
+
+
+def test_audio_is_followed_when_it_moves_with_the_store(store, audio, tmp_path):
+    say(store, audio)
+    shutil.move(tmp_path / "project", tmp_path / "moved")
+    [clip] = decision_clips(tmp_path / "moved" / "labels.sqlite", [])
+    assert clip.path == tmp_path / "moved" / "cards" / "a.wav"
+
+
+def test_another_cards_file_of_the_same_name_does_not_get_the_labels(store, audio):
+    other = recorded(audio.path.with_name("b.wav"), b"other audio")
+    say(store, audio)
+    say(store, other)
+    audio.path.write_bytes(b"next month's audio")
+    problems = []
+    assert [clip.path for clip in decision_clips(store.path, problems)] == [other.path]
+    assert "a.wav" in problems[0]
+    other.path.unlink()
+    with pytest.raises(WoodnoteError, match="--audio"):
+        decision_clips(store.path, [])
+
+
+def test_a_decision_survives_a_kill_straight_after_it(store):
+    script = """if True:
+        import pathlib, sys, time
+        from woodnote.annotations.store import Decision, Recording, Store
+        path = pathlib.Path(sys.argv[1])
+        for n in range(10_000):
+            Store(path).add(Recording("r", path, None), [Decision("r", n, n + 1, "birds", "present", "one")])
+            print(n, flush=True)
+    """
+    with subprocess.Popen([sys.executable, "-c", script, store.path], stdout=subprocess.PIPE) as writer:
+        confirmed = [int(writer.stdout.readline()) for _ in range(5)]
+        writer.kill()
+        confirmed += map(int, writer.stdout.read().split())
+    assert set(confirmed) <= {decision.start_s for decision in store.decisions()}
+
+
+def test_writers_at_the_same_time_lose_nothing(store, audio):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: say(Store(store.path), audio, start_s=5.0 * n), range(20)))
+    assert len(store.decisions()) == 20
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [("user_version = 2", "format 2"), ("application_id = 7", "another program")]
+)
+def test_other_databases_are_refused_and_left_alone(store, audio, change, message):
+    say(store, audio)
+    with closing(sqlite3.connect(store.path)) as database:
+        database.execute(f"PRAGMA {change}")
+    before = store.path.read_bytes()
+    with pytest.raises(WoodnoteError, match=message):
+        say(store, audio)
+    assert store.path.read_bytes() == before
+
+
+def test_a_damaged_store_gives_clips_or_a_message(store, audio):
+    say(store, audio, label="'); DROP TABLE decisions; --")
+    whole = store.path.read_bytes()
+    assert len(decision_clips(store.path, [])) == 1
+
+    # SQLite fills each page from its end.
+    @given(st.integers(1, len(whole) // 4096), st.integers(1, 300), st.binary(min_size=1, max_size=4))
+    def damage(page, back, junk):
+        at = 4096 * page - back
+        store.path.write_bytes(whole[:at] + junk + whole[at + len(junk) :])
+        with suppress(WoodnoteError):
+            assert all(clip.start_s < clip.end_s for clip in decision_clips(store.path, []))
+
+    damage()

@@ -71,19 +71,21 @@ def test_every_second_is_accounted_for(tmp_path):
         recording("oak/dead.wav", start=datetime(2024, 5, 2), scores=dead, flags="dead microphone"),
         recording("elm/untimed.wav", start=None, duration_s=10),
         recording("oak/empty.wav", status="skipped"),
+        recording("oak/blip.wav", start=datetime(2024, 5, 3), duration_s=0),
     ]
     warnings = []
     report = woodnote.report(
         write_results(tmp_path / "results", recordings), sites=table, on_warning=warnings.append
     )
     assert texts(report, "#account tbody tr") == [
-        "Found 6 4 min",
+        "Found 7 4 min",
         "In the summaries 3 85 s",
         "With no usable time, so not in time plots 1 10 s",
         "Left out",
         "Copies of other recordings 1 60 s",
         "Outside a deployment’s dates, or overlapping another file 1 30 s",
         "Flagged: digital silence or a dead microphone 1 45 s",
+        "Too short to analyse, or never triggered 1 –",
         "Could not be read 1 –",
     ]
     troubled = texts(report, "#troubled tbody tr")

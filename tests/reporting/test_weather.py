@@ -62,9 +62,13 @@ Date\tTime\tOut\tSpeed\tSpeed\tRain\tRate
     "a column for each part": """Station,Year,Month,Day,Hour,Precip. Amount (0.1 mm),Wind Spd (km/h)
 OAK,2024,5,16,7,T,9999
 OAK,2024,5,16,8,25.4,18
-OAK,2024,5,16,9,0,M
+Oak,2024,5,16,9,0,M
 elsewhere,2024,5,16,8,70,70
 Total,,,,,95.4,""",
+    "a spreadsheet's numbers": """Date,Time,Rainfall (cm),Wind speed (m/s)
+45428,700,0,#DIV/0!
+45428,0.333333,0.254,5
+45428,0900,0,1""",
     "offsets in cells, a rate": """timestamp,Rain (mm/h),wind (m/s)
 2024-05-15T23:00:00Z,0,1
 2024-05-15T23:30:00Z,5.08,5

@@ -13,7 +13,7 @@ _IS_COPY = pl.col("copy_of").is_not_null()
 
 @dataclass(frozen=True)
 class Amount:
-    """A line of the account of the audio. `seconds` is None where a file could not be read."""
+    """A line of the account of the audio. `seconds` is None for files that gave no windows."""
 
     what: str
     files: int
@@ -50,11 +50,13 @@ def account(survey: Survey) -> Account:
         chosen = files.filter(pl.col(column) > 0, where)[column]
         return Amount(what, chosen.len(), float(chosen.sum()))
 
+    no_windows = pl.col("summarised_s").is_null()
     summarised = amount("In the summaries", "summarised_s")
     left_out = [
         amount("Copies of other recordings", "uncounted_s", _IS_COPY),
         amount("Outside a deployment’s dates, or overlapping another file", "uncounted_s", ~_IS_COPY),
         amount("Flagged: digital silence or a dead microphone", "flagged_s"),
+        Amount("Too short to analyse, or never triggered", files.filter(~_SKIPPED, no_windows).height, None),
         Amount("Could not be read", files.filter(_SKIPPED).height, None),
     ]
     return Account(

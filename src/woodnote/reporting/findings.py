@@ -51,9 +51,13 @@ def _rhythm(parts: Parts) -> Finding | None:
     hours = parts.rhythm.filter(measure=Measure("source", label).key)
     shares: dict[int, float] = dict(hours.select("hour", "mean").sort("hour").iter_rows())
     # A wrong clock, which has its own warning, would put the peak at a wrong hour.
-    if len(shares) < 4 or not all(map(is_usual, parts.dawns_h.values())):
+    if not all(map(is_usual, parts.dawns_h.values())):
         return None
-    if max(shares.values()) - min(shares.values()) < _NOTABLE:
+    if (
+        len(shares) < 4
+        or hours["recorded_s"].sum() < _LEAST_S
+        or max(shares.values()) - min(shares.values()) < _NOTABLE
+    ):
         return None
     peak, peak_share = _longest_run(shares, max(shares.values()))
     lull, lull_share = _longest_run(shares, min(shares.values()))
@@ -98,7 +102,9 @@ def _sites(parts: Parts) -> Finding | None:
         detail += " There are too few days to tell that from chance."
     elif most["low"] <= least["high"]:
         detail += " Their 95% intervals overlap."
-    return Finding(f"{capitalised(noun(label))} sounded most at {most['site']}", detail, "sites")
+    else:
+        return Finding(f"{capitalised(noun(label))} sounded most at {most['site']}", detail, "sites")
+    return Finding(f"No site clearly leads in {noun(label)}", detail, "sites")
 
 
 def _change(parts: Parts) -> Finding | None:
@@ -150,10 +156,13 @@ def _people(parts: Parts) -> Finding | None:
     )
     clauses = []
     for row in compared.drop_nulls("low").iter_rows(named=True):
-        trend = "less" if row["high"] < 0 else "more" if row["low"] > 0 else "not clearly more or less"
-        trend = "about as much" if abs(row["difference"]) < _NEGLIGIBLE else trend
+        clear = row["high"] < 0 or row["low"] > 0
+        trend = (
+            f"were heard {'less' if row['difference'] < 0 else 'more'}" if clear else "showed no clear change"
+        )
+        trend = "were heard about as much" if clear and abs(row["difference"]) < _NEGLIGIBLE else trend
         sides = f"{percent(row['with_people'])} against {percent(row['without_people'])}"
-        clauses.append(f"{row['label']} were heard {trend} ({sides})")
+        clauses.append(f"{row['label']} {trend} ({sides})")
     headline = f"Human sound was heard in {percent(share)} of the time"
     if clauses:
         return Finding(headline, f"Beside people, {listed(clauses)}, comparing the same hours.", "people")
@@ -172,7 +181,7 @@ def _ndsi(parts: Parts) -> Finding | None:
     rest = {
         "wind or rain": seconds[disagreement.WEATHER] + seconds[disagreement.WEATHER_AND_ANIMALS],
         "animals alone": seconds[disagreement.ANIMALS],
-        "no people, weather or animals": seconds[disagreement.NEITHER],
+        "neither animals nor weather": seconds[disagreement.NEITHER],
     }
     held = [f"{what} ({percent(held_s / noise_s)})" for what, held_s in rest.items() if held_s]
     people = seconds[disagreement.PEOPLE] / noise_s

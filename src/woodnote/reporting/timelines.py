@@ -10,10 +10,10 @@ _MAX_STEPS = 720
 
 
 def timelines(survey: Survey) -> pl.DataFrame:
-    """Each label's share of each step of a file: of all files if they are few, else of the first untimed."""
+    """Each label's share of each step of a file: of all files if few, or of the first if none has a time."""
     files = survey.results.files.filter("counted")
     if files.height > MAX_FILES:
-        files = files.filter(pl.col("local_start_time").is_null()).head(MAX_FILES)
+        files = files.head(MAX_FILES if survey.timed.is_empty() else 0)
     steps = files.select(
         "file_id", "duration_s", step_s=(pl.col("duration_s") / WINDOW_S / _MAX_STEPS).ceil() * WINDOW_S
     )

@@ -46,7 +46,7 @@ def read_sheets(path: Path) -> list[Sheet]:
     from bs4.dammit import UnicodeDammit
 
     # The order is fixed, as guessing by letter frequencies misreads short tables, even valid UTF-8 ones.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
     if text is None or "\0" in text:
         raise WoodnoteError(f"{path} is not a table that Woodnote can read. {_SAVE_AGAIN}")
     lines = _lines(path, text)

@@ -96,7 +96,7 @@ def measurements(table: Table, key: str) -> list[float | None]:
 
     def bare(cell: str) -> str:
         text = plain(cell).lower()
-        if text in _MISSING_WORDS or not text.strip("-. "):
+        if text in _MISSING_WORDS or text.startswith("#") or not text.strip("-. "):
             return ""
         found = _VALUE_AND_UNIT.fullmatch(text)
         return "0" if text in _TRACE_WORDS else found[1] if found else cell

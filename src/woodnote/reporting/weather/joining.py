@@ -67,7 +67,7 @@ def join_weather(survey: Survey, station: Station) -> Weather:
             "site", "source", "time", "minutes", "measured", "recorded_s", heard=_HEARD.mean
         ),
         classes=pl.concat(_classes(rows) for rows in totals.partition_by("source")),
-        units={source: station.units[source] for source in sources},
+        units={source: station.units[source] for source in sources if source in totals["source"]},
         notes=notes,
     )
 

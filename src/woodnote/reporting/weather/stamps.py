@@ -1,6 +1,7 @@
 """The time of each row of a station's table, from one column or several, and its offset from UTC."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from itertools import accumulate, pairwise
 
@@ -8,7 +9,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.reporting.weather.columns import UTC_COLUMNS
 from woodnote.tables.dates import parse_times
 from woodnote.tables.read import Table
-from woodnote.tables.values import parse_offset, plain
+from woodnote.tables.values import CellError, parse_offset, plain
 
 _STATED_OFFSET = re.compile(r"(?:UTC|GMT) ?(?:[+-] ?\d{1,2}(?::?\d\d|\.\d+)?)?(?![A-Z])", re.IGNORECASE)
 
@@ -57,7 +58,9 @@ def _joined(date: str, time: str) -> str:
     if len(re.findall(r"\d+", time)) > 4 and len(time) > 15:  # the column of times has the date too
         return time
     day = re.sub(r"[ T]0?0:00(?::00)?$", "", date)
-    day = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", day)
+    if day.isdecimal():  # 20240531, or a spreadsheet's count of days
+        with suppress(CellError):
+            day = f"{parse_times([day])[0]:%Y-%m-%d}"
     return f"{day} {time}".strip()
 
 

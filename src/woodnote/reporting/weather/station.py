@@ -12,7 +12,7 @@ from woodnote.reporting.weather.columns import EXPECTED, RATE, RUNNING_TOTAL, WI
 from woodnote.reporting.weather.stamps import read_stamps, stated_offset_s, time_keys
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.read import Table, header_key, read_table
-from woodnote.tables.values import format_offset, quoted
+from woodnote.tables.values import format_offset, plain, quoted
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 # It has a digit, and is not the unit of the column.
@@ -105,7 +105,8 @@ def _reading_rows(table: Table) -> tuple[Table, list[list[str]]]:
 def _timed_rows(
     table: Table, stamps: list[datetime | None], offset_s: int | None, *, is_daily: bool
 ) -> pl.DataFrame:
-    sites = table.texts("site")
+    spellings: dict[str, str] = {}
+    sites = [spellings.setdefault(plain(name).casefold().rstrip("."), name) for name in table.texts("site")]
     if any(sites) and not all(sites):
         raise table.error(sites.index(""), f"the column {quoted(table.name('site'))} is empty. Fill it in.")
     offsets = []

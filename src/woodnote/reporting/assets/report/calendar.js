@@ -30,14 +30,17 @@ function colourBar(title) {
 function colouring(measure, values = []) {
   const colorbar = colourBar(measure.isShare ? SHARE_TITLE.replace("Share of r", "R") : measure.title);
   if (measure.isShare) return { colorscale: colourScale(SEQUENTIAL), zmin: 0, zmax: 100, colorbar };
-  if (measure.name.startsWith("ndsi")) return { colorscale: colourScale(DIVERGING), zmin: -1, zmax: 1, colorbar };
+  if (measure.name.startsWith("ndsi"))
+    return { colorscale: colourScale(DIVERGING), zmin: -1, zmax: 1, colorbar };
   const [zmin, zmax] = [0.01, 0.99].map((share) => quantile(values, share));
   return { colorscale: colourScale(SEQUENTIAL), zmin, zmax, colorbar };
 }
 
 /** Colours for cells that hold the number of a class, and a legend of the classes that occur. */
 function classColouring(names, colours, values) {
-  const colorscale = colours.flatMap((colour, i) => [i, i + 1].map((edge) => [edge / colours.length, colour]));
+  const colorscale = colours.flatMap((colour, i) =>
+    [i, i + 1].map((edge) => [edge / colours.length, colour]),
+  );
   const occurring = new Set(values);
   const legend = names.flatMap((name, i) => (occurring.has(i) ? [legendKey(name, colours[i])] : []));
   return { colours: { colorscale, zmin: -0.5, zmax: names.length - 0.5, showscale: false }, legend };
@@ -83,7 +86,10 @@ function calendar(site, [first, last], cells, { colours, legend = [], noValue = 
     values[row][column] = cell.value;
     texts[row][column] = `${dateText(cell.date)}, ${clockText(cell.minute)}<br>${plain(cell.text)}`;
   }
-  const edges = { x: sequence(columns + 1).map((i) => (i * site.width) / 60), y: [...dates, addDays(last, 1)] };
+  const edges = {
+    x: sequence(columns + 1).map((i) => (i * site.width) / 60),
+    y: [...dates, addDays(last, 1)],
+  };
   const grid = { type: "heatmap", ...edges, hoverongaps: false };
   const blank = { ...grid, z: blanks, colorscale: colourScale([NO_VALUE, NO_VALUE]), showscale: false };
   const traces = [
@@ -98,7 +104,9 @@ function calendar(site, [first, last], cells, { colours, legend = [], noValue = 
   const notes = [
     `Each cell is ${site.width} minutes.`,
     cells.length < dates.length * columns ? "Hatching marks time that was not recorded." : "",
-    hasSun && site.utc_offset_s === null ? "The sun’s times assume that the recorder clock is local time." : "",
+    hasSun && site.utc_offset_s === null
+      ? "The sun’s times assume that the recorder clock is local time."
+      : "",
     site.latitude === null ? "Give the site’s position in a sites table to see sunrise and sunset." : "",
   ];
   const layout = {
@@ -111,7 +119,10 @@ function calendar(site, [first, last], cells, { colours, legend = [], noValue = 
   return { traces, layout, note: notes.join(" ") };
 }
 
-const within = ([first, last]) => (row) => row.date >= first && row.date <= last;
+const within =
+  ([first, last]) =>
+  (row) =>
+    row.date >= first && row.date <= last;
 const NO_TIME = "This site’s recordings have no usable time.";
 
 /** The calendar of one measure, with its numbers. */
@@ -126,7 +137,8 @@ function measureCalendar(site, span, measure) {
   const noValue = measure.kind === "dry" ? "Wind or rain, left out" : "No value";
   const shown = calendar(site, span, cells, { colours, noValue });
   const typical_s = quantile(pluck(found, "recorded_s"), 0.5);
-  const sparse = typical_s < site.width * 50 ? ` A typical cell holds ${durationText(typical_s)} of audio.` : "";
+  const sparse =
+    typical_s < site.width * 50 ? ` A typical cell holds ${durationText(typical_s)} of audio.` : "";
   const numbers = () => found.map((cell) => cellNumbers(site, cell, { [measure.key]: cell[measure.key] }));
   return { ...shown, note: shown.note + sparse, numbers };
 }

@@ -46,8 +46,10 @@ const daysBetween = (first, last) => Math.round((millis(last) - millis(first)) /
 const datesFrom = (first, last) => sequence(daysBetween(first, last) + 1).map((i) => addDays(first, i));
 const dateFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 const dateText = (date) => dateFormat.format(millis(date));
-const spanText = (first, last) => (first === last ? dateText(first) : `${dateText(first)} to ${dateText(last)}`);
-const clockText = (minute) => [Math.floor(minute / 60), minute % 60].map((n) => `${n}`.padStart(2, "0")).join(":");
+const spanText = (first, last) =>
+  first === last ? dateText(first) : `${dateText(first)} to ${dateText(last)}`;
+const clockText = (minute) =>
+  [Math.floor(minute / 60), minute % 60].map((n) => `${n}`.padStart(2, "0")).join(":");
 const countText = (count, noun) => `${count.toLocaleString("en-GB")} ${noun}${count === 1 ? "" : "s"}`;
 
 function percentText(share) {
@@ -57,7 +59,8 @@ function percentText(share) {
 
 function durationText(seconds) {
   if (seconds < 120) return `${Math.round(seconds)} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${+(seconds / 3600).toFixed(1)} h`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  return `${(seconds / 3600).toLocaleString("en-GB", { maximumFractionDigits: seconds < 36_000 ? 1 : 0 })} h`;
 }
 
 /** Plotly reads tags in its labels, so users' text passes through here on its way to a figure. */

@@ -18,10 +18,19 @@ function sceneCalendar(site, span) {
   const cells = found.map((cell) => {
     const shares = scenes.map((scene) => cell[scene.key]);
     const value = shares.indexOf(Math.max(...shares));
-    return { date: cell.date, minute: cell.minute, value, text: `${scenes[value].name}, ${percentText(shares[value])}` };
+    return {
+      date: cell.date,
+      minute: cell.minute,
+      value,
+      text: `${scenes[value].name}, ${percentText(shares[value])}`,
+    };
   });
   const names = pluck(scenes, "name");
-  const classes = classColouring(names, names.map((name) => SCENE_COLOURS[name]), pluck(cells, "value"));
+  const classes = classColouring(
+    names,
+    names.map((name) => SCENE_COLOURS[name]),
+    pluck(cells, "value"),
+  );
   const shares = (cell) => Object.fromEntries(scenes.map(({ key }) => [key, cell[key]]));
   const numbers = () => found.map((cell) => cellNumbers(site, cell, shares(cell)));
   return { ...calendar(site, span, cells, classes), numbers };
@@ -31,7 +40,10 @@ figure("calendar", () => {
   const [site, key, span] = [chosenSite(), chosen("measure"), chosenSpan("period")];
   const title = `${key === "scenes" ? "The commonest scene" : titleOf(asChosen(key))} at ${site.site}`;
   if (!site.days) return { title, nothing: NO_TIME };
-  return { title, ...(key === "scenes" ? sceneCalendar(site, span) : measureCalendar(site, span, asChosen(key))) };
+  return {
+    title,
+    ...(key === "scenes" ? sceneCalendar(site, span) : measureCalendar(site, span, asChosen(key))),
+  };
 });
 
 /** The curves of a choice. An index always has two, with and without weather. */
@@ -57,17 +69,19 @@ function curveTraces({ measure, name, colour }, points) {
     if (point && point.low !== null) runs.at(-1).push(point);
     else runs.push([]);
   }
-  const bands = runs.filter((run) => run.length).map((run) => ({
-    x: [...pluck(run, "x"), ...pluck(run, "x").reverse()],
-    y: [...values(run, "low"), ...values(run, "high").reverse()],
-    mode: "lines",
-    fill: "toself",
-    fillcolor: `${colour}2b`,
-    line: { color: `${colour}2b`, width: run.length > 1 ? 0 : 8 },
-    hoverinfo: "skip",
-    showlegend: false,
-    legendgroup: name,
-  }));
+  const bands = runs
+    .filter((run) => run.length)
+    .map((run) => ({
+      x: [...pluck(run, "x"), ...pluck(run, "x").reverse()],
+      y: [...values(run, "low"), ...values(run, "high").reverse()],
+      mode: "lines",
+      fill: "toself",
+      fillcolor: `${colour}2b`,
+      line: { color: `${colour}2b`, width: run.length > 1 ? 0 : 8 },
+      hoverinfo: "skip",
+      showlegend: false,
+      legendgroup: name,
+    }));
   const line = { x: points.map((point) => point?.x ?? null), y: values(points, "mean"), hoverinfo: "y" };
   const style = { mode: "lines+markers", line: { color: colour, width: 2 }, marker: { size: 5 } };
   return [...bands, { ...line, ...style, name, legendgroup: name }];
@@ -84,7 +98,13 @@ function nightShapes(site) {
   const sun = rows("sun", { site: site.site });
   const [sunrise, sunset] = ["sunrise", "sunset"].map((event) => quantile(pluck(sun, event), 0.5) / 60);
   if (!(sunrise >= 0 && sunset >= 0)) return [];
-  const nights = sunrise < sunset ? [[0, sunrise], [sunset, 24]] : [[sunset, sunrise]];
+  const nights =
+    sunrise < sunset
+      ? [
+          [0, sunrise],
+          [sunset, 24],
+        ]
+      : [[sunset, sunrise]];
   const shade = { type: "rect", yref: "paper", y0: 0, y1: 1, fillcolor: "#1d2a240f", line: { width: 0 } };
   return nights.map(([x0, x1]) => ({ ...shade, x0, x1, layer: "below" }));
 }
@@ -96,12 +116,19 @@ figure("daily-curve", () => {
   const { name, unit, curves } = curvesOf(chosen("measure"));
   const title = `${name} through the day at ${site.site}`;
   if (!site.days) return { title, nothing: NO_TIME };
-  const estimates = curves.map(({ measure }) => rows("dailyCurves", { site: site.site, measure: measure.key }));
+  const estimates = curves.map(({ measure }) =>
+    rows("dailyCurves", { site: site.site, measure: measure.key }),
+  );
   const shapes = nightShapes(site);
   return {
     title,
     traces: curves.flatMap((curve, i) => curveTraces(curve, hourPoints(estimates[i]))),
-    layout: { xaxis: hoursAxis(site.clock_name), yaxis: valueAxis(unit), shapes, showlegend: curves.length > 1 },
+    layout: {
+      xaxis: hoursAxis(site.clock_name),
+      yaxis: valueAxis(unit),
+      shapes,
+      showlegend: curves.length > 1,
+    },
     note: `Means of each hour over all dates. ${intervalNote(estimates.flat(), "Bands")}${shapes.length ? " Night is shaded." : ""}`,
     numbers: estimates.flat(),
   };
@@ -129,18 +156,31 @@ figure("seasonal-curve", () => {
   const { name, unit, curves } = curvesOf(chosen("measure"));
   const title = `${name} through the season at ${site.site}`;
   const days = rows("days", { site: site.site }).filter(within(span));
-  if (days.length < 2) return { title, nothing: site.days ? "This needs more than one day of audio." : NO_TIME };
+  if (days.length < 2)
+    return { title, nothing: site.days ? "This needs more than one day of audio." : NO_TIME };
   const weeks = curves.map(({ measure }) =>
-    rows("seasonalCurves", { site: site.site, measure: measure.key }).filter(({ first }) => within(span)({ date: first })),
+    rows("seasonalCurves", { site: site.site, measure: measure.key }).filter(({ first }) =>
+      within(span)({ date: first }),
+    ),
   );
   const dayRows = curves.flatMap(({ measure: { key } }) =>
-    days.map((day) => ({ site: day.site, measure: key, mean: day[key], recorded_s: day.recorded_s, first: day.date, last: day.date })),
+    days.map((day) => ({
+      site: day.site,
+      measure: key,
+      mean: day[key],
+      recorded_s: day.recorded_s,
+      first: day.date,
+      last: day.date,
+    })),
   );
   return {
     title,
     traces: curves.flatMap((curve, i) => [dayDots(curve, days), ...curveTraces(curve, weekPoints(weeks[i]))]),
     layout: { xaxis: datesAxis(...span), yaxis: valueAxis(unit), showlegend: curves.length > 1 },
     note: `Pale dots are days, hollow if partly recorded; the line joins weekly means. ${intervalNote(weeks.flat(), "Bands")}`,
-    numbers: [...weeks.flat().map((row) => ({ period: "week", ...row })), ...dayRows.map((row) => ({ period: "day", ...row }))],
+    numbers: [
+      ...weeks.flat().map((row) => ({ period: "week", ...row })),
+      ...dayRows.map((row) => ({ period: "day", ...row })),
+    ],
   };
 });

@@ -53,7 +53,13 @@ function axis(title, options = {}) {
 function namesAxis(names, options = {}) {
   const short = (name) => plain(name.length > 28 ? `${name.slice(0, 27)}…` : name);
   const ticks = { tickvals: sequence(names.length), ticktext: names.map(short), tickcolor: "rgba(0,0,0,0)" };
-  return axis("", { ...ticks, range: [names.length - 0.5, -0.5], showgrid: false, showline: false, ...options });
+  return axis("", {
+    ...ticks,
+    range: [names.length - 0.5, -0.5],
+    showgrid: false,
+    showline: false,
+    ...options,
+  });
 }
 
 const heightFor = (count, rowPx = 24) => 90 + Math.max(count, 2) * rowPx;
@@ -68,7 +74,9 @@ function hoursAxis(clock) {
 function datesAxis(first, last, options = {}) {
   const days = daysBetween(first, last) + 1;
   const every = [1, 2, 7, 14].find((step) => days / step <= 8);
-  const ticks = every ? { tick0: `${first} 12:00`, dtick: every * DAY_MS, tickformat: "%-d %b" } : { nticks: 8 };
+  const ticks = every
+    ? { tick0: `${first} 12:00`, dtick: every * DAY_MS, tickformat: "%-d %b" }
+    : { nticks: 8 };
   const years = distinct([first, last].map((date) => date.slice(0, 4))).join("–");
   return axis(`Date (${years})`, { type: "date", range: [first, addDays(last, 1)], ...ticks, ...options });
 }
@@ -84,7 +92,14 @@ const TIME_TICKS = {
 function errorBars(measure, estimates, colour, centre = "mean") {
   const reach = (bound) =>
     estimates.map((row) => (row[bound] === null ? null : drawn(measure, Math.abs(row[bound] - row[centre]))));
-  return { type: "data", array: reach("high"), arrayminus: reach("low"), color: colour, thickness: 1.2, width: 0 };
+  return {
+    type: "data",
+    array: reach("high"),
+    arrayminus: reach("low"),
+    color: colour,
+    thickness: 1.2,
+    width: 0,
+  };
 }
 
 function intervalNote(estimates, shape, samples = "days") {
@@ -150,6 +165,10 @@ async function save({ element, shown }, format) {
     return saveNumbers(shown.title, typeof shown.numbers === "function" ? shown.numbers() : shown.numbers);
   }
   const plot = element.querySelector(".plot");
-  const size = { width: plot.clientWidth, height: plot.clientHeight, scale: format === "png" ? PRINT_SCALE : 1 };
+  const size = {
+    width: plot.clientWidth,
+    height: plot.clientHeight,
+    scale: format === "png" ? PRINT_SCALE : 1,
+  };
   download(`${shown.title}.${format}`, await Plotly.toImage(plot, { format, ...size }));
 }

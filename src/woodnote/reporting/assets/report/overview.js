@@ -12,9 +12,18 @@ const overviewHeight = Math.max(220, heightFor(sourcesByShare.length, 19));
 function shareBars(shown, shares, texts, extra = {}) {
   const y = sequence(shown.length);
   const x = shares.map((share) => drawn(SHARE, share));
-  const bars = { type: "bar", orientation: "h", x, y, marker: { color: shown.map(colourOf) }, hoverinfo: "x" };
+  const bars = {
+    type: "bar",
+    orientation: "h",
+    x,
+    y,
+    marker: { color: shown.map(colourOf) },
+    hoverinfo: "x",
+  };
   // Plotly's own legend would wrap to the narrow width of the bars.
-  const keys = ofKind("group").map((group) => `<span style="color:${colourOf(group)}">■</span> ${group.name}`);
+  const keys = ofKind("group").map(
+    (group) => `<span style="color:${colourOf(group)}">■</span> ${group.name}`,
+  );
   const above = { xref: "paper", yref: "paper", x: 0.5, y: 1, xanchor: "center", yanchor: "bottom" };
   const layout = {
     annotations: [{ text: keys.join("   "), ...above, showarrow: false }],
@@ -23,7 +32,13 @@ function shareBars(shown, shares, texts, extra = {}) {
     yaxis: namesAxis(pluck(shown, "title")),
     yaxis2: namesAxis(texts, { overlaying: "y", side: "right" }),
   };
-  return { traces: [{ ...bars, ...extra }, { x: [null], y: [null], yaxis: "y2" }], layout };
+  return {
+    traces: [
+      { ...bars, ...extra },
+      { x: [null], y: [null], yaxis: "y2" },
+    ],
+    layout,
+  };
 }
 
 figure("shares", () => {
@@ -32,28 +47,54 @@ figure("shares", () => {
   const error_x = errorBars(SHARE, estimates, INK);
   const { traces, layout } = shareBars(sourcesByShare, shares, shares.map(percentText), { error_x });
   const note = estimates.some((row) => row.low !== null) ? intervalNote(estimates, "Lines") : "";
-  return { title: `What was heard${everywhere}`, traces, layout: { ...layout, height: overviewHeight }, note, numbers: estimates };
+  return {
+    title: `What was heard${everywhere}`,
+    traces,
+    layout: { ...layout, height: overviewHeight },
+    note,
+    numbers: estimates,
+  };
 });
 
 /** A row for each source. `edges` bound the columns, and `share(measure, column)` may be undefined. */
 function sourceGrid(edges, share) {
   const columns = sequence(edges.length - 1);
-  const z = sourcesByShare.map((measure) => columns.map((column) => drawn(SHARE, share(measure, column) ?? null)));
+  const z = sourcesByShare.map((measure) =>
+    columns.map((column) => drawn(SHARE, share(measure, column) ?? null)),
+  );
   const pointer = { hoverongaps: false, hovertemplate: "%{z}%<extra></extra>" };
   return {
     traces: [{ type: "heatmap", x: edges, y: sequence(z.length), z, ...pointer, ...colouring(SHARE) }],
-    layout: { height: overviewHeight, yaxis: namesAxis(pluck(sourcesByShare, "title")), images: [hatching()] },
+    layout: {
+      height: overviewHeight,
+      yaxis: namesAxis(pluck(sourcesByShare, "title")),
+      images: [hatching()],
+    },
   };
 }
 
 figure("rhythm", () => {
   const numbers = rows("rhythm");
   const shares = new Map(numbers.map((row) => [`${row.hour} ${row.measure}`, row.mean]));
-  const { traces, layout } = sourceGrid(sequence(25), (measure, hour) => shares.get(`${hour} ${measure.key}`));
-  const clocks = distinct(pluck(heardSites.filter((site) => site.days), "clock_name"));
+  const { traces, layout } = sourceGrid(sequence(25), (measure, hour) =>
+    shares.get(`${hour} ${measure.key}`),
+  );
+  const clocks = distinct(
+    pluck(
+      heardSites.filter((site) => site.days),
+      "clock_name",
+    ),
+  );
   const xaxis = hoursAxis(clocks.length > 1 ? "each site’s own clock" : clocks[0]);
-  const note = distinct(pluck(numbers, "hour")).length < 24 ? "Hatching marks hours that were never recorded." : "";
-  return { title: `When it was heard${everywhere}`, traces, layout: { ...layout, xaxis, margin: KEY_MARGIN }, note, numbers };
+  const note =
+    distinct(pluck(numbers, "hour")).length < 24 ? "Hatching marks hours that were never recorded." : "";
+  return {
+    title: `When it was heard${everywhere}`,
+    traces,
+    layout: { ...layout, xaxis, margin: KEY_MARGIN },
+    note,
+    numbers,
+  };
 });
 
 offer("file", [...new Map(rows("timelines").map((row) => [row.file_id, row.file]))]);
@@ -62,7 +103,9 @@ figure("timeline", () => {
   const steps = rows("timelines", { file_id: chosen("file") });
   const { file, duration_s, step_s } = steps[0];
   const [unit, unit_s] = duration_s > 7200 ? ["h", 3600] : duration_s > 300 ? ["min", 60] : ["s", 1];
-  const edges = sequence(Math.ceil(duration_s / step_s) + 1).map((i) => Math.min(i * step_s, duration_s) / unit_s);
+  const edges = sequence(Math.ceil(duration_s / step_s) + 1).map(
+    (i) => Math.min(i * step_s, duration_s) / unit_s,
+  );
   const byColumn = new Map(steps.map((step) => [Math.round(step.start_s / step_s), step]));
   const { traces, layout } = sourceGrid(edges, (measure, column) => byColumn.get(column)?.[measure.key]);
   return {
@@ -80,10 +123,13 @@ const FILE_MARKS = [
   ["Flagged audio", ["flagged"], "triangle-up", 0.22],
 ];
 
-function troubleMarks(names) {
-  const troubled = rows("troubledFiles").filter((file) => file.date && names.includes(file.site));
+function troubleMarks(names, span) {
+  const troubled = rows("troubledFiles").filter((file) => within(span)(file) && names.includes(file.site));
   return FILE_MARKS.flatMap(([name, kinds, symbol, shift]) => {
-    const days = Map.groupBy(troubled.filter((file) => kinds.includes(file.kind)), (file) => file.date + file.site);
+    const days = Map.groupBy(
+      troubled.filter((file) => kinds.includes(file.kind)),
+      (file) => file.date + file.site,
+    );
     const files = [...days.values()];
     const mark = {
       x: files.map(([file]) => `${file.date} 12:00`),
@@ -96,20 +142,37 @@ function troubleMarks(names) {
 }
 
 const allDates = distinct([...tables.days.date, ...tables.troubledFiles.date.filter(Boolean)]).sort();
-if (allDates.length) offer("coverage-period", seasonOptions(allDates));
+if (allDates.length) {
+  // The whole span is always on offer here, and comes first unless one season holds nearly every date.
+  const [whole, options] = [spanOption([allDates[0], allDates.at(-1)]), seasonOptions(allDates)];
+  const isMost =
+    allDates.filter((date) => within(options[0][0].split(" "))({ date })).length > 0.8 * allDates.length;
+  offer("coverage-period", [...new Map([whole, ...options])], (isMost ? options[0] : whole)[0]);
+}
 
-/** Each site's audio by the hour for up to three weeks, where a gap of hours can be seen, and else by the day. */
+const LONGER_STEPS = Object.entries({ day: 1, week: 7, "four weeks": 28 });
+
+/** Each site's audio by the hour for up to three weeks, and else in the shortest steps that can be seen. */
 function recordedSteps(span) {
   const byHour = daysBetween(...span) < 21 && heardSites.every((site) => site.width <= 60);
-  const step_ms = byHour ? DAY_MS / 24 : DAY_MS;
-  const columnOf = (row) => Math.floor((millis(row.date) + (row.minute ?? 0) * 60_000 - millis(span[0])) / step_ms);
-  const grouped = Map.groupBy(rows(byHour ? "cells" : "days").filter(within(span)), (row) => `${columnOf(row)} ${row.site}`);
-  const edges = sequence(columnOf({ date: addDays(span[1], 1) }) + 1).map((i) => stamp(millis(span[0]) + i * step_ms));
+  const [period, days] = byHour
+    ? ["hour", 1 / 24]
+    : LONGER_STEPS.find(([, days]) => daysBetween(...span) / days < 300 || days > 7);
+  const step_ms = Math.round(days * DAY_MS);
+  const columnOf = (row) =>
+    Math.floor((millis(row.date) + (row.minute ?? 0) * 60_000 - millis(span[0])) / step_ms);
+  const grouped = Map.groupBy(
+    rows(byHour ? "cells" : "days").filter(within(span)),
+    (row) => `${columnOf(row)} ${row.site}`,
+  );
+  const edges = sequence(columnOf({ date: span[1], minute: 1439 }) + 2).map((i) =>
+    stamp(millis(span[0]) + i * step_ms),
+  );
   const steps = [...grouped.values()].map((list) => {
     const column = columnOf(list[0]);
     return { site: list[0].site, column, start: edges[column], recorded_s: sum(list, "recorded_s") };
   });
-  return { period: byHour ? "hour" : "day", edges, steps };
+  return { period, edges, steps };
 }
 
 figure("recorded", () => {
@@ -121,7 +184,8 @@ figure("recorded", () => {
   const [z, text] = sequence(2).map(() => names.map(() => Array(edges.length - 1).fill(null)));
   for (const { site, column, start, recorded_s } of steps) {
     z[names.indexOf(site)][column] = recorded_s / unit_s;
-    text[names.indexOf(site)][column] = `${plain(site)}, ${period} from ${start.slice(0, 16)}: ${durationText(recorded_s)}`;
+    text[names.indexOf(site)][column] =
+      `${plain(site)}, ${period} from ${start.slice(0, 16)}: ${durationText(recorded_s)}`;
   }
   const colours = { colorscale: colourScale(SEQUENTIAL.slice(1, 5)), zmin: 0, zmax: longest_s / unit_s };
   const grid = { type: "heatmap", x: edges, y: sequence(names.length), z, text, ygap: 2 };
@@ -129,11 +193,17 @@ figure("recorded", () => {
   const labels = names.map((name) => (facts.wrongClocks.includes(name) ? `⚠ clock: ${name}` : name));
   return {
     title: `Audio recorded each ${period}`,
-    traces: [{ ...grid, ...colours, colorbar, hoverinfo: "text", hoverongaps: false }, ...troubleMarks(names)],
+    traces: [
+      { ...grid, ...colours, colorbar, hoverinfo: "text", hoverongaps: false },
+      ...troubleMarks(names, span),
+    ],
     layout: {
       height: Math.max(160, heightFor(names.length)),
       showlegend: true,
-      xaxis: span[0] === span[1] ? axis("Time", { ...TIME_TICKS, showgrid: false }) : datesAxis(...span, { showgrid: false }),
+      xaxis:
+        span[0] === span[1]
+          ? axis("Time", { ...TIME_TICKS, showgrid: false })
+          : datesAxis(...span, { showgrid: false }),
       yaxis: namesAxis(labels),
       images: [hatching()],
     },

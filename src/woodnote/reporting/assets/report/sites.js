@@ -12,7 +12,11 @@ figure("site-means", () => {
   const { measure, estimates } = chosenSiteMeans();
   const title = `${titleOf(measure)} at each site`;
   if (!estimates.length) return { title, nothing: NO_MEANS };
-  const dots = { x: estimates.map((row) => drawn(measure, row.mean)), y: sequence(estimates.length), hoverinfo: "x" };
+  const dots = {
+    x: estimates.map((row) => drawn(measure, row.mean)),
+    y: sequence(estimates.length),
+    hoverinfo: "x",
+  };
   const marker = { color: colourOf(measure), size: 10 };
   return {
     title,
@@ -32,7 +36,8 @@ function labelPlaces(placed) {
   const extent = (column) => quantile(pluck(placed, column), 1) - quantile(pluck(placed, column), 0);
   const reach = 0.15 * Math.max(extent("latitude"), extent("longitude"));
   const crowds = (site, other) =>
-    other.latitude > site.latitude && Math.hypot(other.latitude - site.latitude, other.longitude - site.longitude) < reach;
+    other.latitude > site.latitude &&
+    Math.hypot(other.latitude - site.latitude, other.longitude - site.longitude) < reach;
   return placed.map((site) => (placed.some((other) => crowds(site, other)) ? "bottom center" : "top center"));
 }
 
@@ -40,12 +45,24 @@ figure("map", () => {
   const { measure, estimates } = chosenSiteMeans();
   const title = `${titleOf(measure)} by position`;
   const position = ({ latitude, longitude }) => ({ latitude, longitude });
-  const numbers = estimates.map((row) => ({ ...row, ...position(sites.get(row.site)) })).filter((row) => row.latitude !== null);
+  const numbers = estimates
+    .map((row) => ({ ...row, ...position(sites.get(row.site)) }))
+    .filter((row) => row.latitude !== null);
   if (!numbers.length) return { title, nothing: "No site has both a position and a value for this." };
   const values = numbers.map((row) => drawn(measure, row.mean));
   const { colorbar } = colouring(measure, values);
-  const marker = { size: 16, color: values, colorscale: colourScale(SEQUENTIAL), colorbar, line: { color: INK, width: 1 } };
-  const dots = { x: pluck(numbers, "longitude"), y: pluck(numbers, "latitude"), text: numbers.map((row) => plain(row.site)) };
+  const marker = {
+    size: 16,
+    color: values,
+    colorscale: colourScale(SEQUENTIAL),
+    colorbar,
+    line: { color: INK, width: 1 },
+  };
+  const dots = {
+    x: pluck(numbers, "longitude"),
+    y: pluck(numbers, "latitude"),
+    text: numbers.map((row) => plain(row.site)),
+  };
   const padded = (column) => {
     const [low, high] = [0, 1].map((share) => quantile(pluck(numbers, column), share));
     const room = Math.max(0.2 * (high - low), 0.002);
@@ -56,7 +73,15 @@ figure("map", () => {
   const unplaced = estimates.length - numbers.length;
   return {
     title,
-    traces: [{ ...dots, mode: numbers.length > 30 ? "markers" : "markers+text", textposition: labelPlaces(numbers), marker, hovertemplate: "%{text}: %{marker.color}<extra></extra>" }],
+    traces: [
+      {
+        ...dots,
+        mode: numbers.length > 30 ? "markers" : "markers+text",
+        textposition: labelPlaces(numbers),
+        marker,
+        hovertemplate: "%{text}: %{marker.color}<extra></extra>",
+      },
+    ],
     layout: {
       height: Math.max(300, Math.min(500, heightFor(estimates.length))),
       xaxis: axis("Longitude (° east)", { range: padded("longitude") }),
@@ -70,24 +95,48 @@ figure("map", () => {
 // A column of notes, in which every site differs, is a poor first choice.
 const siteColumns = [...Map.groupBy(rows("siteColumns"), (row) => row.column)];
 const groupsSites = ([, cells]) => ![1, cells.length].includes(distinct(pluck(cells, "value")).length);
-offer("column", siteColumns.map(([name]) => [name, name]), (siteColumns.find(groupsSites) ?? siteColumns[0])?.[0]);
+offer(
+  "column",
+  siteColumns.map(([name]) => [name, name]),
+  (siteColumns.find(groupsSites) ?? siteColumns[0])?.[0],
+);
 
 figure("site-groups", () => {
   const { measure, where, estimates } = chosenSiteMeans();
   const column = chosen("column");
   const title = `${titleOf(measure)} by ${column}`;
   const valueAt = new Map(rows("siteColumns", { column }).map((row) => [row.site, row.value]));
-  const members = estimates.filter((row) => valueAt.has(row.site)).map((row) => ({ column, value: valueAt.get(row.site), ...row }));
+  const members = estimates
+    .filter((row) => valueAt.has(row.site))
+    .map((row) => ({ column, value: valueAt.get(row.site), ...row }));
   if (!members.length) return { title, nothing: NO_MEANS };
   const means = members.map((row) => drawn(measure, row.mean));
-  const dots = { mode: "markers", text: members.map((row) => plain(row.site)), hoverinfo: "text", name: "Site" };
+  const dots = {
+    mode: "markers",
+    text: members.map((row) => plain(row.site)),
+    hoverinfo: "text",
+    name: "Site",
+  };
   dots.marker = { color: colourOf(measure), size: 9, opacity: 0.6 };
 
-  const isGradient = members.every((row) => Number.isFinite(Number(row.value))) && distinct(pluck(members, "value")).length > 4;
+  const isGradient =
+    members.every((row) => Number.isFinite(Number(row.value))) &&
+    distinct(pluck(members, "value")).length > 4;
   if (isGradient) {
-    const trace = { ...dots, x: members.map((row) => Number(row.value)), y: means, error_y: errorBars(measure, members, GREY) };
+    const trace = {
+      ...dots,
+      x: members.map((row) => Number(row.value)),
+      y: means,
+      error_y: errorBars(measure, members, GREY),
+    };
     const layout = { xaxis: axis(plain(column)), yaxis: valueAxis(unitOf(measure)) };
-    return { title, traces: [trace], layout, note: `Each dot is a site. ${intervalNote(members, "Lines")}`, numbers: members };
+    return {
+      title,
+      traces: [trace],
+      layout,
+      note: `Each dot is a site. ${intervalNote(members, "Lines")}`,
+      numbers: members,
+    };
   }
   const groups = rows("byColumn", { ...where, column });
   const names = pluck(groups, "value");
@@ -103,7 +152,12 @@ figure("site-groups", () => {
       { ...dots, x: means, y: members.map((row) => names.indexOf(row.value) - 0.15) },
       { ...together, mode: "markers", hoverinfo: "x", name: "All the group’s audio" },
     ],
-    layout: { height: heightFor(names.length, 44), showlegend: true, xaxis: valueAxis(unitOf(measure)), yaxis: namesAxis(names) },
+    layout: {
+      height: heightFor(names.length, 44),
+      showlegend: true,
+      xaxis: valueAxis(unitOf(measure)),
+      yaxis: namesAxis(names),
+    },
     note: intervalNote(groups, "Lines", "sites"),
     numbers: [...groups.map((row) => ({ site: null, ...row })), ...members],
   };

@@ -1,21 +1,28 @@
 // The false-colour spectrogram, painted on a canvas and placed on a time axis.
 
-const BAND_NAMES = { band_aci: "Acoustic complexity", band_entropy: "Brief calls (low entropy)", band_cover: "Cover" };
+const BAND_NAMES = {
+  band_aci: "Acoustic complexity",
+  band_entropy: "Brief calls (low entropy)",
+  band_cover: "Cover",
+};
 const LEFT_OUT_RGB = [150, 180, 200];
 const WIDEST_PICTURE_PX = 3000;
 
-const bandLevel = (text, band) => (text.charCodeAt(band) - facts.bands.firstCharacter) / (facts.bands.levels - 1);
+const bandLevel = (text, band) =>
+  (text.charCodeAt(band) - facts.bands.firstCharacter) / (facts.bands.levels - 1);
 
 /** Columns that share a pixel are averaged. Time with no audio stays clear, and shows the hatching. */
 function paintBands(columns, start_ms, slots, channels, dry) {
   const { count } = facts.bands;
   const width = Math.min(slots, WIDEST_PICTURE_PX);
   const image = new ImageData(width, count);
-  const pixelOf = (column) => Math.floor(((millis(column.time) - start_ms) / 60_000 / column.width / slots) * width + 1e-6);
+  const pixelOf = (column) =>
+    Math.floor(((millis(column.time) - start_ms) / 60_000 / column.width / slots) * width + 1e-6);
   for (const [x, sharing] of Map.groupBy(columns, pixelOf)) {
     const kept = sharing.filter((column) => !(dry && column.weather));
     for (let band = 0; band < count; band++) {
-      const mean = (name) => kept.reduce((total, column) => total + bandLevel(column[name], band), 0) / kept.length;
+      const mean = (name) =>
+        kept.reduce((total, column) => total + bandLevel(column[name], band), 0) / kept.length;
       const colour = kept.length ? channels.map((name) => 255 * mean(name) ** 0.75) : LEFT_OUT_RGB;
       image.data.set([...colour, 255], 4 * ((count - 1 - band) * width + x));
     }
@@ -34,7 +41,13 @@ function bandNumbers(columns) {
   const { count, topHz, tops } = facts.bands;
   return columns.flatMap((column) =>
     sequence(count).map((band) => {
-      const row = { site: column.site, time: column.time, minutes: column.width, weather: column.weather, from_hz: (band * topHz) / count };
+      const row = {
+        site: column.site,
+        time: column.time,
+        minutes: column.width,
+        weather: column.weather,
+        from_hz: (band * topHz) / count,
+      };
       for (const [name, top] of Object.entries(tops)) {
         row[`${name}_above_background`] = +((bandLevel(column[name], band) * top) / 255).toFixed(3);
       }
@@ -57,8 +70,22 @@ figure("false-colour", () => {
   const channels = band === "all" ? Object.keys(BAND_NAMES) : [band, band, band];
   const topKhz = facts.bands.topHz / 1000;
   const picture = {
-    source: paintBands(columns, start_ms, Math.round((end_ms - start_ms) / width_ms), channels, chosen("dry")),
-    ...{ xref: "x", yref: "y", x: stamp(start_ms), y: topKhz, sizex: end_ms - start_ms, sizey: topKhz, sizing: "stretch" },
+    source: paintBands(
+      columns,
+      start_ms,
+      Math.round((end_ms - start_ms) / width_ms),
+      channels,
+      chosen("dry"),
+    ),
+    ...{
+      xref: "x",
+      yref: "y",
+      x: stamp(start_ms),
+      y: topKhz,
+      sizex: end_ms - start_ms,
+      sizey: topKhz,
+      sizing: "stretch",
+    },
   };
   const keys = band === "all" ? ["#ff3030", "#20c020", "#3050ff"] : ["#ffffff"];
   const range = [start_ms, end_ms].map(stamp);

@@ -7,7 +7,10 @@ function offerDates() {
   const weeks = dates.filter((_, i) => i % 7 === 0).map((date) => spanOption([date, addDays(date, 6)]));
   const days = dates.map((date) => spanOption([date, date]));
   offer("period", periods);
-  offer("week", dates.map((date) => [date, dateText(date)]));
+  offer(
+    "week",
+    dates.map((date) => [date, dateText(date)]),
+  );
   const spans = dates.length > 7 ? [...periods, ...weeks, ...days] : [...periods, ...days];
   offer("span", [...new Map(spans)], dates.length > 14 ? weeks[0][0] : undefined);
 }
@@ -32,7 +35,11 @@ document.addEventListener("change", ({ target }) => {
 
 document.addEventListener("click", ({ target }) => {
   const { format, table } = target.dataset;
-  if (format) save(figures.find(({ element }) => element.contains(target)), format);
+  if (format)
+    save(
+      figures.find(({ element }) => element.contains(target)),
+      format,
+    );
   if (table) saveNumbers(table === "overall" ? "means" : "files", rows(table));
   if (target.id === "copy-methods") {
     getSelection().selectAllChildren(document.getElementById("methods-text"));

@@ -16,7 +16,9 @@ figure("macro", () => {
   const { span, days } = chosenWeek(site);
   const weight = `weight:${positive.key}`;
   const above_s = days.reduce((total, day) => total + day[positive.key] * day[weight], 0);
-  const share = sum(days, weight) ? `: above 0 for ${percentText(above_s / sum(days, weight))} of the time` : "";
+  const share = sum(days, weight)
+    ? `: above 0 for ${percentText(above_s / sum(days, weight))} of the time`
+    : "";
   const shown = measureCalendar(site, span, index);
   const title = `${titleOf(index)} at ${site.site}${share}`;
   return { ...shown, title, layout: { ...shown.layout, height: WEEK_HEIGHT } };
@@ -30,7 +32,15 @@ figure("micro", () => {
   const all = sum(days, "windows");
   const numbers = sources.map(({ key, name }) => {
     const windows = sum(days, `windows:${key}`);
-    return { site: site.site, first: span[0], last: span[1], label: name, windows, of_windows: all, share: windows / all };
+    return {
+      site: site.site,
+      first: span[0],
+      last: span[1],
+      label: name,
+      windows,
+      of_windows: all,
+      share: windows / all,
+    };
   });
   const texts = numbers.map((row) => `${row.windows.toLocaleString("en-GB")}  (${percentText(row.share)})`);
   const { traces, layout } = shareBars(sources, pluck(numbers, "share"), texts);
@@ -48,19 +58,40 @@ figure("verdicts", () => {
   const index = measures.get(`index:${chosen("ndsi")}`);
   const title = `What was heard while ${index.title} said “human noise”`;
   const numbers = rows("verdictTotals", { index: index.name });
-  const noise = facts.verdicts.slice(0, -1).filter((verdict) => numbers.some((row) => row.verdict === verdict));
+  const noise = facts.verdicts
+    .slice(0, -1)
+    .filter((verdict) => numbers.some((row) => row.verdict === verdict));
   if (!noise.length) return { title, nothing: "This NDSI was never below 0." };
   const bySite = Map.groupBy(numbers, (row) => row.site);
   const traces = noise.map((verdict) => {
     const found = [...bySite.values()].map((list) => [list.find((row) => row.verdict === verdict), list]);
     const x = found.map(([row, list]) => drawn(SHARE, (row?.recorded_s ?? 0) / sum(list, "recorded_s")));
-    const hovertext = found.map(([row], i) => `${verdict}: ${x[i]}%, ${countText(row?.intervals ?? 0, "interval")}`);
-    const marker = { color: VERDICT_COLOURS[facts.verdicts.indexOf(verdict)], line: { color: "#ffffff", width: 1 } };
-    return { type: "bar", orientation: "h", x, y: sequence(x.length), name: verdict, marker, hovertext, hoverinfo: "text" };
+    const hovertext = found.map(
+      ([row], i) => `${verdict}: ${x[i]}%, ${countText(row?.intervals ?? 0, "interval")}`,
+    );
+    const marker = {
+      color: VERDICT_COLOURS[facts.verdicts.indexOf(verdict)],
+      line: { color: "#ffffff", width: 1 },
+    };
+    return {
+      type: "bar",
+      orientation: "h",
+      x,
+      y: sequence(x.length),
+      name: verdict,
+      marker,
+      hovertext,
+      hoverinfo: "text",
+    };
   });
   const xaxis = axis("Intervals with NDSI below 0, as a share of recorded time (%)");
   const yaxis = namesAxis([...bySite.keys()]);
-  return { title, traces, layout: { barmode: "stack", showlegend: true, height: heightFor(bySite.size) + 10, xaxis, yaxis }, numbers };
+  return {
+    title,
+    traces,
+    layout: { barmode: "stack", showlegend: true, height: heightFor(bySite.size) + 10, xaxis, yaxis },
+    numbers,
+  };
 });
 
 figure("verdict-calendar", () => {
@@ -68,13 +99,28 @@ figure("verdict-calendar", () => {
   const title = `When ${index.title} and the classifier disagree at ${site.site}`;
   if (!site.days) return { title, nothing: NO_TIME };
   const verdictAt = new Map(
-    rows("verdictCells", { site: site.site, index: index.name }).map((row) => [`${row.date} ${row.minute}`, row.verdict]),
+    rows("verdictCells", { site: site.site, index: index.name }).map((row) => [
+      `${row.date} ${row.minute}`,
+      row.verdict,
+    ]),
   );
-  const cells = rows("cells", { site: site.site }).filter(within(span)).map(({ date, minute }) => {
-    const text = verdictAt.get(`${date} ${minute}`) ?? "";
-    return { date, minute, text, value: text ? facts.verdicts.indexOf(text) : null };
-  });
-  const shown = calendar(site, span, cells, classColouring(facts.verdicts, VERDICT_COLOURS, pluck(cells, "value")));
+  const cells = rows("cells", { site: site.site })
+    .filter(within(span))
+    .map(({ date, minute }) => {
+      const text = verdictAt.get(`${date} ${minute}`) ?? "";
+      return { date, minute, text, value: text ? facts.verdicts.indexOf(text) : null };
+    });
+  const shown = calendar(
+    site,
+    span,
+    cells,
+    classColouring(facts.verdicts, VERDICT_COLOURS, pluck(cells, "value")),
+  );
   const numbers = () => cells.map((cell) => cellNumbers(site, cell, { index: index.name, heard: cell.text }));
-  return { ...shown, title, note: `Coloured cells are mostly below 0, and show what was heard then. ${shown.note}`, numbers };
+  return {
+    ...shown,
+    title,
+    note: `Coloured cells are mostly below 0, and show what was heard then. ${shown.note}`,
+    numbers,
+  };
 });

@@ -8,13 +8,18 @@ function chosenWeather() {
 figure("weather-series", () => {
   const [site, span, { measure, unit }] = [chosenSite(), chosenSpan("period"), chosenWeather()];
   const title = `${measure.title} measured and heard at ${site.site}`;
-  const numbers = rows("weatherPeriods", { site: site.site, source: measure.name }).filter(({ time }) => within(span)({ date: time.slice(0, 10) }));
+  const numbers = rows("weatherPeriods", { site: site.site, source: measure.name }).filter(({ time }) =>
+    within(span)({ date: time.slice(0, 10) }),
+  );
   if (!numbers.length) return { title, nothing: "No reading matches this site’s audio." };
   // Each period is a step of its own length, and the line breaks where audio or a reading is missing.
   const steps = (value) => {
     const points = numbers.flatMap((row, i) => {
       const end = stamp(millis(row.time) + row.minutes * 60_000);
-      const step = [[row.time, value(row)], [end, value(row)]];
+      const step = [
+        [row.time, value(row)],
+        [end, value(row)],
+      ];
       return numbers[i + 1]?.time === end ? step : [...step, [end, null]];
     });
     return { x: pluck(points, 0), y: pluck(points, 1), mode: "lines", hoverinfo: "x+y" };
@@ -39,11 +44,19 @@ figure("weather-series", () => {
 figure("weather-classes", () => {
   const { measure, unit } = chosenWeather();
   const numbers = rows("weatherClasses", { source: measure.name });
-  const bars = { type: "bar", x: pluck(numbers, "measured"), y: numbers.map((row) => drawn(SHARE, row.mean)) };
+  const bars = {
+    type: "bar",
+    x: pluck(numbers, "measured"),
+    y: numbers.map((row) => drawn(SHARE, row.mean)),
+  };
   return {
     title: `${measure.title} heard, by how much was measured${everywhere}`,
     traces: [{ ...bars, marker: { color: BLUE }, error_y: errorBars(SHARE, numbers, INK), hoverinfo: "y" }],
-    layout: { height: 380, xaxis: axis(unit, { type: "category" }), yaxis: axis("Heard (% of recorded time)", { range: [0, 100] }) },
+    layout: {
+      height: 380,
+      xaxis: axis(unit, { type: "category" }),
+      yaxis: axis("Heard (% of recorded time)", { range: [0, 100] }),
+    },
     note: intervalNote(numbers, "Lines"),
     numbers,
   };

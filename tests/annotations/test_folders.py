@@ -61,8 +61,9 @@ def test_bad_clips_are_dropped_named_and_not_counted(read, tmp_path):
     assert "corrupt.wav" in text and "3.wav" in text and '"frog" is present in 0 clip' in text
 
 
-def test_a_clip_copied_into_two_classes_holds_both(tmp_path):
-    for file, seed in (("owl/1.wav", 0), ("frog/1.wav", 0), ("bat/1.wav", 1)):
+@pytest.mark.parametrize("names", [("1", "1"), ("0.91_x_5.0s_hdumln", "0.62_x_5.0s_hdumln")])
+def test_a_clip_copied_into_two_classes_holds_both(tmp_path, names):
+    for file, seed in ((f"owl/{names[0]}.wav", 0), (f"frog/{names[1]}.wav", 0), (f"bat/{names[0]}.wav", 1)):
         recording(tmp_path / file, seed=seed)
     assert said(read_labels(tmp_path)) == ["bat -frog -owl", "frog owl -bat"]
 
@@ -71,7 +72,7 @@ def test_clips_cut_from_one_recording_share_a_group(read):
     labels = read(
         *("a/0.912_1_pond_12.0s_15.0s.wav", "b/0.455_7_pond_3.0s_6.0s.wav"),
         *("c/S4A_20190522_060000_clip1.wav", "d/S4A_20190522_060000_30-35.wav"),
-        *("e/0.912_x_5.0s_a1b2c3.wav", "f/0.800_x_10.0s_a1b2c3.wav"),
+        *("e/0.912_x_5.0s_hdumln.wav", "f/0.800_x_10.0s_hdumln.wav"),
         *("g/north/20190522_060000.wav", "g/south/20190522_060000.wav"),
     )
     groups = labels.groups.tolist()

@@ -69,6 +69,11 @@ def test_a_row_too_short_to_analyse_is_heard_with_its_surroundings(read):
     ]
 
 
+def test_a_short_row_that_states_absence_keeps_its_own_audio_unless_it_is_a_point(read):
+    labels = read("file,start_s,end_s,present,absent", "long.wav,1,1.5,,rain", "long.wav,20,20,birds,rain")
+    assert stated(labels) == [("long.wav", 1, 1.5, "-rain"), ("long.wav", 17.5, 22.5, "birds -rain")]
+
+
 def test_rows_about_the_same_audio_do_not_deny_each_other(read):
     labels = read(
         "file,start_s,end_s,present",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodnote.annotations.clips import Clip
+from woodnote.annotations.clips import MIN_AUDIO_S, Clip
 from woodnote.annotations.meanings import Labels, Meaning, Vocabulary
 from woodnote.dsp.spectrogram import WINDOW_S
 
@@ -96,7 +96,8 @@ class Cutter:
 
     def _audio_of(self, span: Span) -> tuple[float, float]:
         """A row too short to analyse is heard with its surroundings, as `analyze` will hear such a sound."""
-        if span.end_s - span.start_s >= SHORTEST_S - _ROUNDING_S or span.meaning.absent:
+        # Absence is stated of the row's own audio only, unless the row is a mere point.
+        if span.end_s - span.start_s >= (MIN_AUDIO_S if span.meaning.absent else SHORTEST_S - _ROUNDING_S):
             return span.start_s, span.end_s
         centred = (span.start_s + span.end_s - WINDOW_S) / 2
         start_s = max(min(centred, self._duration_s - WINDOW_S), 0)

@@ -24,7 +24,7 @@ _TABLE_SUFFIX = re.compile(
 # A clip that was cut from a recording keeps its name.
 _CUT_FROM = (
     re.compile(r"[01]\.\d+_\d+_(.+)_[\d.]+s_[\d.]+s"),  # by BirdNET: score, rank, name, start, end
-    re.compile(r"[01]\.\d+_.+_[\d.]+s_([0-9a-f]{6})"),  # by `woodnote export`, ending in the file's id
+    re.compile(r"[01]\.\d+_.+_[\d.]+s_(\w{6})"),  # by `woodnote export`, ending in the file's id
     re.compile(r"(.*\d{8}[_T]\d{6})[_-](?:[a-z]+[_-]?)?[\d.]+s?(?:[_-][\d.]+s?)?"),
 )
 

@@ -70,7 +70,7 @@ def evaluate(
         tell(line)
     if scored:
         if projection == "umap" and len(label_set.clips) >= MIN_POINTS:
-            tell("Drawing the embeddings. UMAP is slow to start; --projection pca is not.")
+            tell("Drawing the embeddings. UMAP can take a minute to start.")
         tables |= model_tables(scored, projection, seed)
 
     evaluation = Evaluation(out / PAGE, counts_table(label_set), **tables)

@@ -1,5 +1,6 @@
 """A folder for each class, with BirdNET's conventions."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -7,13 +8,16 @@ from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.identity import recording_id
 
+# BirdNET and `woodnote export` put each label's own score, and BirdNET its rank, before a clip's name.
+_SCORE = re.compile(r"^[01]\.\d+_(\d+_)?")
+
 
 def read_class_folders(folder: Path, recordings: list[FoundFile], problems: list[str]) -> Sheet:
     """Each file below `folder/<class>/` is a clip of that class. Commas join several classes."""
     namesakes: defaultdict[tuple[str, int], list[FoundFile]] = defaultdict(list)
     for found in recordings:
         if "/" in found.file:
-            namesakes[found.path.name, found.size_bytes].append(found)
+            namesakes[_SCORE.sub("", found.path.name), found.size_bytes].append(found)
         else:
             problems.append(f"Unmatched audio: {found.path} is in no class's folder.")
     marks = [

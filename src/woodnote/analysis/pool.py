@@ -8,7 +8,9 @@ loky's processes, which start afresh on every system without running the caller'
 import pickle
 import signal
 import sys
-from collections import Counter, deque
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
@@ -26,7 +28,9 @@ ATTEMPTS = 3
 # Windows waits on at most 63 handles at once.
 MAX_WORKERS = 60 if sys.platform == "win32" else 1024
 # Short files queue up to this much audio at a worker, which keeps it busy while the parent saves.
-_QUEUED_S = 300.0
+_QUEUED_S = 600.0
+# Waking for each short file would take a tenth of the workers' cores. A pipe holds more than comes in a nap.
+_NAP_S = 0.01
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
@@ -58,6 +62,11 @@ class _Worker:
         except (EOFError, OSError):
             return None
 
+    def has_more(self) -> bool:
+        with suppress(OSError):  # how Windows reports a dead worker's pipe, which receive() meets next
+            return self.inbox.poll()
+        return True
+
     def stop(self) -> None:
         self._outbox.close()
         self.inbox.close()
@@ -80,14 +89,13 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
                 worker.send(pickled_work)
             _hand_out(waiting, jobs, pool)
 
-            speaking = wait([worker.inbox for worker in pool], WAIT_S)
-            for worker in [worker for worker in pool if worker.inbox in speaking]:
-                match worker.receive():
+            for worker, message in _messages(pool):
+                match message:
                     case RecordingRows() as rows:
                         yield worker.files.popleft(), rows
                     case float(seconds):
                         listener.advanced(worker.files[0], seconds)
-                    case message if message == READY:
+                    case str() if message == READY:
                         worker.ready, failed_starts = True, 0
                     case _:
                         pool.remove(worker)
@@ -110,13 +118,29 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
             worker.stop()
 
 
-def _hand_out(waiting: deque[FoundFile], jobs: Jobs, pool: list[_Worker]) -> None:
-    def queued_s(worker: _Worker) -> float:
-        return sum(jobs[file] + FILE_OVERHEAD_S for file in worker.files)
+def _messages(pool: list[_Worker]) -> Iterator[tuple[_Worker, object]]:
+    """All that the workers have said, after waiting up to WAIT_S for any of them."""
+    if all(len(worker.files) > 1 for worker in pool):
+        time.sleep(_NAP_S)
+    speaking = wait([worker.inbox for worker in pool], WAIT_S)
+    for worker in [worker for worker in pool if worker.inbox in speaking]:
+        # No more than it owes, so that a talkative worker cannot keep the others waiting.
+        for _ in range(len(worker.files) + 1):
+            yield worker, (message := worker.receive())
+            if message is None or not worker.has_more():
+                break
 
+
+def _hand_out(waiting: deque[FoundFile], jobs: Jobs, pool: list[_Worker]) -> None:
+    queued_s = {worker: sum(jobs[file] + FILE_OVERHEAD_S for file in worker.files) for worker in pool}
+    batches: dict[_Worker, list[FoundFile]] = defaultdict(list)
     while waiting:
-        worker = min(pool, key=queued_s)
-        if worker.files and queued_s(worker) + jobs[waiting[0]] > _QUEUED_S:
-            return
-        worker.files.append(waiting.popleft())
-        worker.send(pickle.dumps(worker.files[-1]))
+        worker = min(pool, key=queued_s.__getitem__)
+        if queued_s[worker] and queued_s[worker] + jobs[waiting[0]] > _QUEUED_S:
+            break
+        file = waiting.popleft()
+        batches[worker].append(file)
+        queued_s[worker] += jobs[file] + FILE_OVERHEAD_S
+    for worker, files in batches.items():
+        worker.files.extend(files)
+        worker.send(pickle.dumps(files))

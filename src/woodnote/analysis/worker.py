@@ -14,7 +14,7 @@ _TELL_EVERY_S = 300.0
 
 
 def serve(inbox: Connection, outbox: Connection) -> None:
-    """Receive the work and then files; send READY, and for each file seconds done and then its rows."""
+    """Receive the work and then lists of files; send READY, and for each file seconds done and then its rows."""
     # Ctrl-C reaches every process of a terminal. The parent decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     messages: SimpleQueue[bytes] = SimpleQueue()
@@ -36,8 +36,9 @@ def serve(inbox: Connection, outbox: Connection) -> None:
     work = pickle.loads(messages.get())
     send(READY)
     while True:
-        untold_s = 0.0
-        send(work(pickle.loads(messages.get()), on_progress=advance))
+        for found in pickle.loads(messages.get()):
+            untold_s = 0.0
+            send(work(found, on_progress=advance))
 
 
 def _listen(inbox: Connection, messages: SimpleQueue[bytes]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import soundfile
+from bells import distant_bells
 from rain import with_drops
 
 from woodnote.dsp.spectrogram import RATE_HZ, Floats
@@ -53,6 +54,9 @@ GIBBONS = "behaviour_focal"
 FIELD_BED_SHARE = 0.32
 RAIN_WITH_DROPS_SHARE = 0.25
 NOISE_BEDS = 400
+BELL_BEDS = 200
+# Beds with bells are the last kind.
+BELL_BED_SHARE = 0.08
 MIN_BED_S = 1.8
 
 
@@ -93,7 +97,8 @@ def load_sounds(corpus: Path, rows: list[Row], mapper: Callable[..., Iterable[An
     weight = (1 - FIELD_BED_SHARE) / NOISE_BEDS
     for noise in mapper(recorder_noise, _generators(NOISE_BEDS)):
         sounds.append(Sound(noise, _vector(()), _vector(OUTPUTS), bed_weight=weight, max_pitch_ratio=1.1))
-    return sounds
+    belled = replace(sounds[-1], bed_weight=BELL_BED_SHARE / BELL_BEDS, kind=len(kinds) + 1)
+    return sounds + [replace(belled, samples=bells) for bells in mapper(distant_bells, _generators(BELL_BEDS))]
 
 
 def _generators(count: int) -> list[np.random.Generator]:

@@ -99,7 +99,9 @@ class Lessons:
                 *(teacher.with_pooled(mixes.mel) for teacher in self.teachers), strict=True
             )
         taught = torch.stack(logits).float().mean(0).sigmoid()
-        targets = taught.lerp(mixes.targets, KNOWN_SHARE * mixes.certainty)
+        # The teachers never heard the distant bells, so those mixes keep their known labels.
+        known_share = mixes.kinds[:, -1:].clamp(min=KNOWN_SHARE)
+        targets = taught.lerp(mixes.targets, known_share * mixes.certainty)
         standard = (pooled[0] - pooled[0].mean(0)) / (pooled[0].std(0) + 1e-3)
         return [mixes.mel.bfloat16(), targets, mixes.kinds.bfloat16(), standard.bfloat16()]
 

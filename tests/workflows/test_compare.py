@@ -104,10 +104,18 @@ def test_an_impossible_study_is_refused(tmp_path, option):
     assert isinstance(result.exception, WoodnoteError) and option[0].strip("-") in str(result.exception)
 
 
+def test_a_record_with_a_value_of_the_wrong_kind_is_named(study, tmp_path):
+    stored = json.loads(next(study[2].glob("runs/*.json")).read_bytes())
+    stored["run"]["history"][0]["training_loss"] = "low"
+    (tmp_path / "run.json").write_text(json.dumps(stored), encoding="utf-8")
+    with pytest.raises(WoodnoteError, match=r"run\.json.*Delete it"):
+        load_run(tmp_path / "run.json")
+
+
 @given(st.data())
 def test_a_damaged_record_is_a_whole_run_or_a_clear_error(study, tmp_path_factory, data):
     stored = json.loads(next(study[2].glob("runs/*.json")).read_bytes())
-    part = data.draw(st.sampled_from([stored, stored["history"][0]]))
+    part = data.draw(st.sampled_from([stored, stored["run"], stored["run"]["history"][0]]))
     part[data.draw(st.sampled_from([*part, "more"]))] = data.draw(
         st.none() | st.text() | st.lists(st.integers())
     )

@@ -34,6 +34,7 @@ def trained(tmp_path_factory):
     labels = write_table(folder / "audio")
     (folder / "audio" / "0.wav").write_bytes(b"RIFF")
     arguments = ["train", str(labels), "--recipe", "shennongjia", "--network", "resnet1d", "--epochs", "2"]
+    arguments += ["--learning-rate", "0.00001"]
     result = CliRunner().invoke(
         app, [*arguments, "--out", str(folder / "new" / "m.woodnote")], catch_exceptions=False
     )

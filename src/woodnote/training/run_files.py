@@ -1,31 +1,33 @@
 """A study's runs on disk, one small JSON file each."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
 
 from woodnote.errors import WoodnoteError
 from woodnote.storage import replacing
-from woodnote.training.history import Epoch, Run
+from woodnote.training.history import Run
 
-FORMAT_VERSION = 1
 _MAX_BYTES = 20_000_000
+
+
+class _RunFile(BaseModel):
+    format_version: Literal[1]
+    run: Run
 
 
 def save_run(run: Run, path: Path) -> None:
     with replacing(path) as partial:
-        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(run)}), encoding="utf-8")
+        partial.write_text(_RunFile(format_version=1, run=run).model_dump_json(), encoding="utf-8")
 
 
 def load_run(path: Path) -> Run:
     try:
         with path.open("rb") as stream:
-            stored = json.loads(stream.read(_MAX_BYTES))
-        if stored.pop("format_version") != FORMAT_VERSION:
-            raise ValueError("another format version")
-        history = tuple(Epoch(**epoch) for epoch in stored.pop("history"))
-        return Run(history=history, **stored)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            return _RunFile.model_validate_json(stream.read(_MAX_BYTES), strict=True).run
+    except (OSError, ValidationError) as error:
         raise WoodnoteError(
-            f"Cannot read the run {path} ({error}). Delete it to train that run again."
+            f"Cannot read {path}: it is damaged, or not a run of this version of Woodnote. "
+            "Delete it to train that run again."
         ) from error

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.annotations.clips import LabelSet
+from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
@@ -47,7 +48,7 @@ def compare(
     workers: int | None = None,
     complete: bool = False,
     label_column: str | None = None,
-    min_confidence: float = 0.5,
+    min_confidence: float = MIN_CONFIDENCE,
     on_message: Callable[[str], None] = lambda line: None,
     on_progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Comparison:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
@@ -43,7 +44,7 @@ def train(
     workers: int | None = None,
     complete: bool = False,
     label_column: str | None = None,
-    min_confidence: float = 0.5,
+    min_confidence: float = MIN_CONFIDENCE,
     on_message: Callable[[str], None] = lambda line: None,
     on_progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Training:

@@ -1,6 +1,7 @@
 """The Guangzhou paper's five networks on mixes of its seven scenes, at several amounts of data.
 
-The defaults want a GPU. On two cores try --per-scene 50 --sizes 10 20 40 --epochs 8 --repeats 1.
+The defaults want a GPU. On two cores try --per-scene 50 --sizes 10 20 40 --epochs 8 --repeats 1,
+or --networks densenet-bc-34 --epochs 20 --repeats 1.
 """
 
 import argparse

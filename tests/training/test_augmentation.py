@@ -3,7 +3,7 @@ import pytest
 
 from tests.training.clips import sound
 from woodnote.training.augmentation import guangzhou_augmentation, shennongjia_augmentation
-from woodnote.training.recipes import GUANGZHOU, RECIPES
+from woodnote.training.recipes import GUANGZHOU, SHENNONGJIA
 
 TONE = (0.1 * np.sin(2 * np.pi * 2000 * np.arange(12_000) / 24_000)).astype(np.float32)
 
@@ -73,12 +73,14 @@ def test_guangzhou_masks_up_to_a_tenth_of_each_axis():
         assert masked.min() == 0 and 0.7 * limit < masked.max() <= limit
 
 
-@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+@pytest.mark.parametrize(
+    ("recipe", "augment"), [(SHENNONGJIA, shennongjia_augmentation), (GUANGZHOU, guangzhou_augmentation)]
+)
 @pytest.mark.parametrize("samples", [TONE[:1200], 0 * TONE], ids=["shortest", "digital silence"])
-def test_any_clip_gives_a_whole_window_and_is_left_as_it_was(recipe, samples):
+def test_any_clip_gives_a_whole_window_and_is_left_as_it_was(recipe, augment, samples):
     before = samples.copy()
     for seed in range(8):
-        mel, again = (recipe.augment(samples, recipe.front_end, np.random.default_rng(seed)) for _ in "ab")
+        mel, again = (augment(samples, recipe.front_end, np.random.default_rng(seed)) for _ in "ab")
         assert mel.shape == (recipe.front_end.frames, recipe.front_end.bands) and mel.dtype == np.float32
         assert np.isfinite(mel).all()
         np.testing.assert_array_equal(mel, again)

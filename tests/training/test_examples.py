@@ -41,7 +41,7 @@ def test_sizes_are_per_class_and_nested(seed, size):
 
 def test_an_epoch_holds_every_clip_in_full_batches_and_a_new_order():
     numbered = replace(EXAMPLES, targets=np.arange(40, dtype=np.float32)[:, None])
-    batches = GUANGZHOU.batches(numbered, seed=0)
+    batches = GUANGZHOU.batches(numbered, GUANGZHOU.front_end, 32, 0)
     first, second = (np.ravel([batches[step].targets for step in steps]) for steps in ((0, 1), (2, 3)))
     assert batches.steps_per_epoch == 2 and len(first) == 64
     assert set(first) == set(second) == set(range(40))

@@ -18,7 +18,7 @@ from woodnote.training.examples import Split
 from woodnote.training.fitting import fit
 from woodnote.training.learner import Learner, Scorer
 from woodnote.training.networks.catalogue import NETWORKS
-from woodnote.training.recipes import GUANGZHOU, SHENNONGJIA
+from woodnote.training.recipes import GUANGZHOU, SHENNONGJIA, WOODNOTE
 
 SMALL = {"front_end": FrontEnd(bands=32, fft_size=4096, hop=3600), "batch_size": 8, "epochs": 2}
 RECIPE = replace(GUANGZHOU, **SMALL)
@@ -90,6 +90,17 @@ def test_a_stopped_run_ends_as_an_undisturbed_one_with_dropout_too(tmp_path):
     resumed = start(tmp_path / "cut", "mobilenet-v2")
     assert len(resumed.learner.history) == 1
     assert_same(run(resumed), whole)
+
+
+def test_the_woodnote_recipe_learns_from_mixes_and_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr("woodnote.training.mixed_batches._NOISE_BEDS", 3)
+    recipe = replace(WOODNOTE, **SMALL | {"epochs": 4, "batch_size": 16})
+    whole = run(start(tmp_path / "whole", "woodnote", recipe))
+    assert whole.history[-1].validation_score > 0.8  # always answering yes earns 0.67
+    run(start(tmp_path / "cut", "woodnote", recipe), stop_after=3.2)
+    assert_same(run(start(tmp_path / "cut", "woodnote", recipe)), whole)
+    # Its learning rate has fallen to zero, so more epochs are another run.
+    assert start(tmp_path / "whole", "woodnote", replace(recipe, epochs=5)).learner.history == []
 
 
 def test_only_the_seed_changes_a_run(tmp_path):

@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
-NETWORKS_HELP = "shennongjia-cnn, resnet1d, resnet18, resnet34, densenet-bc-34, mobilenet-v2, efficientnet-b3"
+NETWORKS_HELP = (
+    "woodnote, shennongjia-cnn, resnet1d, resnet18, resnet34, densenet-bc-34, mobilenet-v2, efficientnet-b3"
+)
 
 Recipe = Annotated[
     str,
     typer.Option(
         "--recipe",
         metavar="NAME",
-        help="Front end, augmentation, loss and settings: shennongjia or guangzhou.",
+        help="How to train: woodnote, or a paper's: shennongjia or guangzhou.",
     ),
 ]
 Epochs = Annotated[

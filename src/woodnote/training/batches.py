@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -12,14 +12,25 @@ from torch.utils.data import DataLoader, Dataset
 
 from woodnote.model.front_end import FrontEnd
 from woodnote.training.augmentation import Augmentation
+from woodnote.training.devices import Hardware
 from woodnote.training.examples import Examples
 
 
 class Batch(NamedTuple):
-    """Mel power (clips, frames, bands) and targets (clips, classes)."""
+    """Mel power (clips, frames, bands), targets (clips, classes) and their weights in the loss."""
 
     mel: torch.Tensor
     targets: torch.Tensor
+    certainty: torch.Tensor = torch.ones(1)
+
+
+class Batches(Protocol):
+    """A batch depends only on the seed and its step, so neither workers nor a resumed run change it."""
+
+    @property
+    def steps_per_epoch(self) -> int: ...
+
+    def stream(self, steps: range, hardware: Hardware) -> Generator[Batch, None, None]: ...
 
 
 def plain_batch(examples: Examples, front_end: FrontEnd) -> Batch:
@@ -30,11 +41,11 @@ def plain_batch(examples: Examples, front_end: FrontEnd) -> Batch:
 
 @dataclass(frozen=True, eq=False)
 class AugmentedBatches(Dataset[Batch]):
-    """A batch depends only on the seed and its step, so neither workers nor a resumed run change it."""
+    """Each clip once an epoch, augmented."""
 
+    augment: Augmentation
     examples: Examples
     front_end: FrontEnd
-    augment: Augmentation
     batch_size: int
     seed: int
 
@@ -52,10 +63,10 @@ class AugmentedBatches(Dataset[Batch]):
         mel = np.stack([self.augment(self.examples.samples(row), self.front_end, rng) for row in rows])
         return Batch(torch.from_numpy(mel), torch.from_numpy(self.examples.targets[rows]))
 
-    def stream(self, steps: range, *, workers: int) -> Generator[Batch, None, None]:
-        """The batches of `steps`, made ahead by `workers` processes, or on demand by this one."""
+    def stream(self, steps: range, hardware: Hardware) -> Generator[Batch, None, None]:
+        """The batches of `steps`, made ahead by worker processes, or on demand by this one."""
         yield from DataLoader(
-            self, batch_size=None, sampler=steps, num_workers=workers, worker_init_fn=_one_thread
+            self, batch_size=None, sampler=steps, num_workers=hardware.workers, worker_init_fn=_one_thread
         )
 
 

@@ -77,6 +77,12 @@ class Examples:
         return counts
 
     @property
+    def members(self) -> NDArray[np.bool_]:
+        """(clips, classes + 1). Clips that hold no label are a class of their own, the last."""
+        holds = self.targets == 1
+        return np.column_stack([holds, ~holds.any(axis=1)])
+
+    @property
     def fingerprint(self) -> str:
         """Of the audio and its targets, so it survives moving the files."""
         digest = hashlib.sha256(repr(self.task).encode() + self.targets.tobytes())
@@ -93,9 +99,7 @@ class Examples:
     def per_class(self, clips: int, *, seed: int) -> Self:
         """A random `clips` of each class, or all it has. For one seed, a smaller set lies in a larger."""
         order = np.random.default_rng(seed).permutation(len(self))
-        holds = self.targets[order] == 1
-        # Clips that hold no label are a class of their own.
-        holds = np.column_stack([holds, ~holds.any(axis=1)])
+        holds = self.members[order]
         return self.take(np.sort(order[(holds & (holds.cumsum(axis=0) <= clips)).any(axis=1)]))
 
 

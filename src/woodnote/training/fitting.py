@@ -32,19 +32,19 @@ def fit(
     """
     learners = [checkpoint.learner for checkpoint in checkpoints]
     recipe, seed, hardware = learners[0].recipe, learners[0].seed, learners[0].hardware
-    batches = recipe.batches(training, seed=seed)
+    batches = recipe.batches(training, recipe.front_end, recipe.batch_size, seed)
     per_epoch = batches.steps_per_epoch
     first = min(len(learner.history) for learner in learners)
     steps = range(first * per_epoch, recipe.epochs * per_epoch)
     save_at = time.monotonic()
-    with closing(batches.stream(steps, workers=hardware.workers)) as stream:
+    with closing(batches.stream(steps, hardware)) as stream:
         for epoch in range(first, recipe.epochs):
             due = [learner for learner in learners if len(learner.history) == epoch]
             try:
                 for step, batch in enumerate(islice(stream, per_epoch), epoch * per_epoch):
                     on_device = Batch(*(tensor.to(hardware.device) for tensor in batch))
                     for learner in due:
-                        learner.learn(on_device, step)
+                        learner.learn(on_device, step, steps.stop)
                     on_step((step + 1) / per_epoch)
             except torch.OutOfMemoryError as error:
                 raise WoodnoteError(

@@ -50,14 +50,16 @@ class Learner:
         self.kept_epoch = 0
         self.history: list[Epoch] = []
         self._network = self._on_device(self.kept)
-        self._optimiser = torch.optim.Adam(self._network.parameters(), recipe.learning_rate)
+        self._optimiser = torch.optim.AdamW(self._network.parameters(), weight_decay=recipe.weight_decay)
         self._losses: list[Tensor] = []
 
     @property
     def title(self) -> str:
         return f"{self.name} ({self.recipe.name} recipe)"
 
-    def learn(self, batch: Batch, step: int) -> None:
+    def learn(self, batch: Batch, step: int, steps: int) -> None:
+        for group in self._optimiser.param_groups:
+            group["lr"] = self.recipe.learning_rate * (1 - self.recipe.decays * step / steps)
         # Dropout then draws the same after a resume, and whichever networks are fitted alongside.
         torch.manual_seed(int(np.random.default_rng([self.seed, 2, step]).integers(2**63)))
         if step < _BATCH_NORM_STEPS:
@@ -67,7 +69,7 @@ class Learner:
                     layer.momentum = 1 / (step + 1)
         with self.hardware.mixed_precision():
             logits, _ = self._network(batch.mel)
-        loss = self.task.loss(logits.float(), batch.targets)
+        loss = self.task.loss(logits.float(), batch.targets, batch.certainty)
         loss.backward()
         self._optimiser.step()
         self._optimiser.zero_grad()

@@ -1,32 +1,41 @@
 """Recipes: everything about a training run but its data. Any recipe can train any network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from woodnote.errors import WoodnoteError
 from woodnote.model.front_end import FrontEnd
-from woodnote.training.augmentation import Augmentation, guangzhou_augmentation, shennongjia_augmentation
-from woodnote.training.batches import AugmentedBatches
+from woodnote.training.augmentation import guangzhou_augmentation, shennongjia_augmentation
+from woodnote.training.batches import AugmentedBatches, Batches
 from woodnote.training.examples import Examples
+from woodnote.training.mixed_batches import MixedBatches
 from woodnote.training.networks.scaling import Scaling, fixed_decibels, unit_decibels
 from woodnote.training.tasks import MultiLabel, Scenes, Task
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`keeps_best` keeps the epoch with the best held-out score, rather than the last."""
+    """`batches` takes the clips, the front end, the batch size and the seed.
+
+    `keeps_best` keeps the epoch with the best held-out score, rather than the last. A learning rate that
+    `decays` falls in a line to zero. The optimiser is AdamW, which without weight decay is Adam.
+    """
 
     name: str
     network: str
     front_end: FrontEnd
     scaling: Scaling
-    augment: Augmentation
+    batches: Callable[[Examples, FrontEnd, int, int], Batches]
     task: type[Task]
     epochs: int
     held_out_share: float
     keeps_best: bool
     batch_size: int = 32
     learning_rate: float = 0.001
+    decays: bool = False
+    weight_decay: float = 0
 
     def __post_init__(self) -> None:
         if self.epochs < 1:
@@ -49,11 +58,9 @@ class Recipe:
 
     @property
     def identity(self) -> str:
-        """What shapes each step. The rate is constant, so a longer run continues a shorter one."""
-        return f"{self.name}, batches of {self.batch_size}, learning rate {self.learning_rate:g}"
-
-    def batches(self, examples: Examples, *, seed: int) -> AugmentedBatches:
-        return AugmentedBatches(examples, self.front_end, self.augment, self.batch_size, seed)
+        """What shapes each step. At a constant rate, a longer run continues a shorter one."""
+        decay = f" falling over {self.epochs} epochs" if self.decays else ""
+        return f"{self.name}, batches of {self.batch_size}, learning rate {self.learning_rate:g}{decay}"
 
 
 SHENNONGJIA = Recipe(
@@ -61,7 +68,7 @@ SHENNONGJIA = Recipe(
     network="shennongjia-cnn",
     front_end=FrontEnd(bands=256, low_hz=0, high_hz=12_000, centred=True),
     scaling=unit_decibels,
-    augment=shennongjia_augmentation,
+    batches=partial(AugmentedBatches, shennongjia_augmentation),
     task=MultiLabel,
     epochs=50,
     held_out_share=0.1,
@@ -73,13 +80,28 @@ GUANGZHOU = Recipe(
     network="densenet-bc-34",
     front_end=FrontEnd(bands=128, low_hz=0, high_hz=11_025, rate_hz=22_050, centred=True),
     scaling=fixed_decibels,
-    augment=guangzhou_augmentation,
+    batches=partial(AugmentedBatches, guangzhou_augmentation),
     task=Scenes,
     epochs=200,
     held_out_share=0.2,
     keeps_best=True,
 )
-RECIPES = {recipe.name: recipe for recipe in (SHENNONGJIA, GUANGZHOU)}
+WOODNOTE = Recipe(
+    name="woodnote",
+    network="woodnote",
+    front_end=FrontEnd(),
+    # Mixes have no level of their own, so the scale must not show gain.
+    scaling=unit_decibels,
+    batches=MixedBatches,
+    task=MultiLabel,
+    epochs=30,
+    held_out_share=0.2,
+    keeps_best=False,
+    learning_rate=0.002,
+    decays=True,
+    weight_decay=0.05,
+)
+RECIPES = {recipe.name: recipe for recipe in (SHENNONGJIA, GUANGZHOU, WOODNOTE)}
 
 
 def find_recipe(name: str) -> Recipe:

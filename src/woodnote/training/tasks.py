@@ -39,8 +39,8 @@ class Task(ABC):
         """(clips, classes) of 1, 0 and nan for unknown."""
 
     @abstractmethod
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """The mean over what is known."""
+    def loss(self, logits: Tensor, targets: Tensor, certainty: Tensor | float = 1) -> Tensor:
+        """The mean over what is known, weighted by `certainty`."""
 
     @abstractmethod
     def measure(self, logits: Tensor, targets: Tensor) -> float:
@@ -66,8 +66,8 @@ class MultiLabel(Task):
     def targets(self, label_set: LabelSet) -> Floats:
         return label_set.targets(self.labels)
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        known = (~targets.isnan()).float()
+    def loss(self, logits: Tensor, targets: Tensor, certainty: Tensor | float = 1) -> Tensor:
+        known = (~targets.isnan()).float() * certainty
         total = nn.functional.binary_cross_entropy_with_logits(
             logits, targets.nan_to_num(), known, reduction="sum"
         )
@@ -113,8 +113,8 @@ class Scenes(Task):
         targets[np.isnan(by_label).any(axis=1)] = np.nan
         return targets
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(logits, targets)
+    def loss(self, logits: Tensor, targets: Tensor, certainty: Tensor | float = 1) -> Tensor:
+        return nn.functional.cross_entropy(logits, targets * certainty)
 
     def measure(self, logits: Tensor, targets: Tensor) -> float:
         return float(targets.gather(1, logits.argmax(1, keepdim=True)).double().mean())

@@ -8,6 +8,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.training.networks.scaling import Scaling
 from woodnote.training.networks.shennongjia import classifier_body, resnet1d_body
 from woodnote.training.networks.standard import densenet_bc_34_body, standard_body
+from woodnote.training.soundscapes.network import SoundscapeNetwork
 
 # From the number of bands to a module that reads (windows, 1, bands, frames), and its number of features.
 _BODIES: dict[str, Callable[[int], tuple[nn.Module, int]]] = {
@@ -19,7 +20,7 @@ _BODIES: dict[str, Callable[[int], tuple[nn.Module, int]]] = {
     "mobilenet-v2": lambda _: standard_body("mobilenet_v2"),
     "efficientnet-b3": lambda _: standard_body("efficientnet_b3"),
 }
-NETWORKS = (*_BODIES,)
+NETWORKS = (*_BODIES, "woodnote")
 
 
 class ImageClassifier(nn.Module):
@@ -42,6 +43,8 @@ def check_network(name: str) -> None:
 
 
 def build_network(name: str, *, bands: int, outputs: int, scaling: Scaling) -> nn.Module:
-    """A network with fresh weights from torch's random generator."""
+    """A network with fresh weights from torch's random generator. `woodnote` does its own scaling."""
     check_network(name)
+    if name == "woodnote":
+        return SoundscapeNetwork(bands, outputs)
     return ImageClassifier(scaling, *_BODIES[name](bands), outputs)

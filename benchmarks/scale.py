@@ -3,7 +3,7 @@
     python benchmarks/scale.py [--small 20000] [--hours 12] [--stored-hours 20000] [--folder DIR]
 
 Every step runs in a process of its own on one core, at the full size and at a tenth. The default sizes
-need 20 GB of disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
+need 25 GB of disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
 """
 
 import argparse
@@ -89,6 +89,11 @@ def analysis(folder: Path, small: int, hours: float) -> None:
     analyze("the same, moved", card.rename(folder / "moved"), out)
     two = analyze("the same afresh, two workers", folder / "moved", folder / "out-two", workers=2)
     print(f"  two workers are {whole.wall_s / two.wall_s:.2f} x as fast as one (goal: 1.7)")
+    card = write_card(folder / "hourly", count := round(2 * hours), 3600)
+    one, two = (
+        analyze(f"{count} x 3,600 s, --workers {n}", card, folder / f"out-hourly{n}", n) for n in (1, 2)
+    )
+    print(f"  two workers are {one.wall_s / two.wall_s:.2f} x as fast as one (goal: 1.7)")
 
 
 def reading(folder: Path, stored_hours: int) -> None:

@@ -14,7 +14,7 @@ _TELL_EVERY_S = 300.0
 
 
 def serve(inbox: Connection, outbox: Connection) -> None:
-    """Receive the work and then lists of files; send READY, and for each file seconds done and then its rows."""
+    """Receive the work, then lists of files. Send READY, then each file's seconds done and its rows."""
     # Ctrl-C reaches every process of a terminal. The parent decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     messages: SimpleQueue[bytes] = SimpleQueue()

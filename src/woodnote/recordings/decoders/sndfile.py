@@ -47,6 +47,9 @@ class SndfileDecoder(Decoder):
         try:
             # A duplicate shares its position with ours, and libsndfile may close it whatever happens.
             self._sound = _Sequential(os.dup(self._file.fileno()))
+            if self._sound.subtype == "OPUS":
+                # Until its first seek, libsndfile leaves part of the encoder's delay in some files.
+                self._sound.seek(0)
         except soundfile.LibsndfileError as error:
             self._file.close()
             raise _fault(error) from error

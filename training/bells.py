@@ -1,4 +1,4 @@
-"""Livestock bells, far off. They carry through a quiet night, and are easily taken for a faint owl or dove."""
+"""Livestock bells, far off. They carry through a quiet night, and sound like a faint owl or dove."""
 
 import numpy as np
 from scipy.signal import fftconvolve, periodogram

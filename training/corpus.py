@@ -98,7 +98,9 @@ def load_sounds(corpus: Path, rows: list[Row], mapper: Callable[..., Iterable[An
     for noise in mapper(recorder_noise, _generators(NOISE_BEDS)):
         sounds.append(Sound(noise, _vector(()), _vector(OUTPUTS), bed_weight=weight, max_pitch_ratio=1.1))
     belled = replace(sounds[-1], bed_weight=BELL_BED_SHARE / BELL_BEDS, kind=len(kinds) + 1)
-    return sounds + [replace(belled, samples=bells) for bells in mapper(distant_bells, _generators(BELL_BEDS))]
+    return sounds + [
+        replace(belled, samples=bells) for bells in mapper(distant_bells, _generators(BELL_BEDS))
+    ]
 
 
 def _generators(count: int) -> list[np.random.Generator]:

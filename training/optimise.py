@@ -15,7 +15,7 @@ _CHECKPOINT_EVERY_S = 120
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum whose steps are made orthogonal (Jordan and others, 2024). torch's own refuses convolutions."""
+    """Momentum whose steps are made orthogonal (Jordan and others, 2024). torch's takes only matrices."""
 
     def __init__(self, weights: Iterable[Tensor], lr: Tensor) -> None:
         super().__init__(weights, {"lr": lr})
@@ -77,7 +77,7 @@ def optimise(
     by_muon: list[Tensor],
     before_step: Callable[[int], None] = lambda step: None,
 ) -> int:
-    """Train until the steps or the minutes run out, with a rate that falls to zero. Returns the steps done."""
+    """Train until the steps or minutes run out, at a rate that falls to zero. Returns the steps done."""
     device = next(modules.parameters()).device
     rate = torch.tensor(1e-6, device=device)
     rest = [weight for weight in modules.parameters() if all(weight is not other for other in by_muon)]

@@ -39,6 +39,19 @@ def save_model(model: Model, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)
 
 
+def check_replaceable(out: Path) -> None:
+    """Before any fitting: a model may take the place of another model, and of nothing else."""
+    if not out.exists() or (out.is_file() and not out.stat().st_size):
+        return
+    try:
+        load_model(out)
+    except WoodnoteError as error:
+        raise WoodnoteError(
+            f"{out} exists and is not a model, so it is left alone. Give --out the name of a new file, "
+            "such as forest.woodnote."
+        ) from error
+
+
 def load_model(path: Path | str | None = None) -> Model:
     """Read and try a model file, or the bundled model."""
     path = BUNDLED if path is None else Path(path)
@@ -88,7 +101,11 @@ def _try_out(model: Model) -> None:
         raise ValueError("its labels and thresholds do not match")
     if not all(0 <= threshold <= 1 for threshold in model.thresholds.values()):
         raise ValueError("a threshold lies outside 0 to 1")
-    noise = np.random.default_rng(0).standard_normal((1, WINDOW_SAMPLES), np.float32) / 100
-    scores = model.predict(noise).scores
+    noise = np.random.default_rng(0).normal(0, 0.01, (1, WINDOW_SAMPLES)).astype(np.float32)
+    with np.errstate(all="raise", under="ignore"):
+        prediction = model.predict(noise)
+    if not np.isfinite(prediction.novelty).all():
+        raise ValueError("its arrays are damaged")
+    scores = prediction.scores
     if scores.shape != (1, len(model.labels)) or not np.all((scores >= 0) & (scores <= 1)):
         raise ValueError("it does not give a score from 0 to 1 for each label")

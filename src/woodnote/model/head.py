@@ -7,10 +7,10 @@ import numpy as np
 from woodnote.dsp.spectrogram import Floats
 
 
-def head_inputs(scores: Floats, features: Floats) -> Floats:
-    """The network's own log odds, then its features."""
+def head_inputs(scores: Floats, directions: Floats) -> Floats:
+    """The network's own log odds, then the direction of its features."""
     scores = np.clip(scores, 1e-6, 1 - 1e-6)
-    return np.hstack([np.log(scores / (1 - scores)), features]).astype(np.float32)
+    return np.hstack([np.log(scores / (1 - scores)), directions]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,7 @@ class Model:
     def predict_mel(self, mel: Floats) -> Prediction:
         scores, features = self.network.run(mel)
         if self.head:
-            fitted = self.head.score(head_inputs(scores, features))
+            fitted = self.head.score(head_inputs(scores, self.space.directions(features)))
             scores = np.pad(scores, ((0, 0), (0, len(self.labels) - scores.shape[1])))
             scores[:, [self.labels.index(label) for label in self.head.labels]] = fitted
         return Prediction(scores, features, *self.space.locate(features))

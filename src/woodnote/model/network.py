@@ -10,8 +10,6 @@ from woodnote.dsp.spectrogram import Floats
 
 INPUT = "mel_power"
 OUTPUTS = ("scores", "features")
-# A few windows at a time keep a network's activations in cache, and a large network's memory bounded.
-_BATCH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +21,8 @@ class Network:
 
     def run(self, mel: Floats) -> tuple[Floats, Floats]:
         session = _session(self.onnx)
-        parts = [session.run(OUTPUTS, {INPUT: mel[at : at + _BATCH]}) for at in range(0, len(mel), _BATCH)]
+        # One at a time: rounding varies with the size of a batch, and a window must always score alike.
+        parts = [session.run(OUTPUTS, {INPUT: window[None]}) for window in mel]
         scores, features = (np.concatenate(output) for output in zip(*parts, strict=True))
         return scores, features
 

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from woodnote.dsp.spectrogram import Floats
 
 EMBEDDING_SIZE = 64
-_LANDMARKS = 1024
-_NEIGHBOURS = 3
+_MAX_LANDMARKS = 6000
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """Principal axes of a network's features, and landmarks that cover the training examples in them."""
+    """Principal axes of a network's features, and the directions of training examples in them."""
 
     mean: Floats
     axes: Floats
@@ -23,27 +22,22 @@ class FeatureSpace:
 
     @classmethod
     def fit(cls, features: Floats) -> Self:
-        from sklearn.cluster import MiniBatchKMeans
-
         mean = features.mean(axis=0)
-        variances, axes = np.linalg.eigh(np.cov(features, rowvar=False, bias=True))
-        variances, axes = variances[::-1][:EMBEDDING_SIZE], axes[:, ::-1][:, :EMBEDDING_SIZE]
-        # Half whitening: a few loud axes do not rule similarity, and noise is not blown up.
-        axes = axes / (np.abs(variances) + 1e-3 * variances[0] + 1e-12) ** 0.25
+        axes = np.linalg.eigh(np.cov(features, rowvar=False, bias=True))[1][:, ::-1][:, :EMBEDDING_SIZE]
         axes = np.pad(axes, ((0, 0), (0, EMBEDDING_SIZE - axes.shape[1]))).astype(np.float32)
-        points = _unit((features - mean) @ axes)
-        if len(points) > _LANDMARKS:
-            points = MiniBatchKMeans(_LANDMARKS, n_init=1, random_state=0).fit(points).cluster_centers_
-        return cls(mean, axes, _unit(points))
+        kept = np.random.default_rng(0).permutation(len(features))[:_MAX_LANDMARKS]
+        return cls(mean, axes, _unit((features[kept] - mean) @ axes))
+
+    def directions(self, features: Floats) -> Floats:
+        """Unit vectors from the mean, so that a faint sound and a clear one are alike."""
+        return _unit(features - self.mean)
 
     def locate(self, features: Floats) -> tuple[NDArray[np.int8], Floats]:
-        """Each row's direction as bytes, and its cosine distance to the nearest landmarks, from 0 to 1."""
+        """Each row's direction as bytes, and its cosine distance to the nearest landmark, from 0 to 1."""
         directions = _unit((features - self.mean) @ self.axes)
-        similarities = directions @ self.landmarks.T
-        nearest = min(_NEIGHBOURS, len(self.landmarks))
-        closeness = np.partition(similarities, -nearest, axis=1)[:, -nearest:].mean(axis=1)
+        closeness = (self.landmarks @ directions.T).max(axis=0)
         return np.rint(127 * directions).astype(np.int8), np.clip(1 - closeness, 0, 1)
 
 
 def _unit(rows: Floats) -> Floats:
-    return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12), np.float32)

@@ -42,7 +42,7 @@ def count_multiply_adds(network: nn.Module, front_end: FrontEnd) -> int:
     """The work of one window, for a network that is on the CPU and in evaluation mode."""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network(torch.ones(1, front_end.frames, front_end.bands))
-    return counter.get_total_flops() // 2
+    return int(counter.get_total_flops()) // 2
 
 
 def _to_onnx(scorer: nn.Module, example: torch.Tensor) -> bytes:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import woodnote
+from woodnote.cli.adapt import adapt
 from woodnote.cli.analyze import analyze
 from woodnote.cli.compare import compare
 from woodnote.cli.console import say, warn
@@ -28,13 +29,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-# Help lists the commands in this order: analyze, watch, demo, report, review, export, then those for models.
+# Help lists the commands in this order.
 app.command()(analyze)
 app.command()(watch)
 app.command()(demo)
 app.command()(report)
 app.command()(review)
 app.command()(export)
+app.command()(adapt)
 app.command()(evaluate)
 app.command()(train)
 app.command()(compare)

@@ -7,8 +7,7 @@ from pathlib import Path
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
-from woodnote.errors import WoodnoteError
-from woodnote.model.file import load_model, save_model
+from woodnote.model.file import check_replaceable, save_model
 from woodnote.reporting.studies import write_learning_curves
 from woodnote.training.extra import require_train_extra
 from woodnote.training.history import Epoch
@@ -70,7 +69,7 @@ def train(
     division = Split(plan.held_out_share if hold_out is None else hold_out, split, seed)
     hardware = Hardware.choose(device, workers)
     out = Path(out).expanduser()
-    _check_replaceable(out)
+    check_replaceable(out)
     folder = out.with_name(f"{out.stem}-training")
 
     label_set = read_labels(
@@ -100,18 +99,6 @@ def train(
             write_learning_curves(learner.history, folder, title=learner.title, metric=task.metric)
     save_model(learner.model(training), out)
     return Training(out, folder, task.metric, tuple(learner.history), learner.history[learner.kept_epoch - 1])
-
-
-def _check_replaceable(out: Path) -> None:
-    if not out.exists() or (out.is_file() and not out.stat().st_size):
-        return
-    try:
-        load_model(out)
-    except WoodnoteError as error:
-        raise WoodnoteError(
-            f"{out} exists and is not a model, so it is left alone. Give --out the name of a new file, "
-            "such as forest.woodnote."
-        ) from error
 
 
 def _epoch_line(epoch: Epoch, epochs: int, metric: str) -> str:

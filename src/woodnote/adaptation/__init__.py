@@ -1,0 +1,1 @@
+"""New or better labels on a finished network, without torch."""

@@ -1,0 +1,116 @@
+"""Fitting one label: a logistic regression that corrects what the model says already."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from woodnote.dsp.spectrogram import Floats
+from woodnote.model.model import Model
+
+# The variance of each weight's prior. Features have unit length, so one value suits any model.
+_PRIOR_VARIANCE = 150
+# A new label starts out improbable.
+_NEW_LOG_ODDS = -2
+# The model's own training sounds weigh as this many clips. They keep a new label off the sounds that
+# the user never labelled, and an existing label as it was there.
+_BACKGROUND_CLIPS = 10
+_BACKGROUND_ROWS = 1500
+# 1 would weigh a new label's few present clips as much as all its absent ones.
+_BALANCE = 0.75
+_ROUNDS = 3
+# Unlabelled windows teach only where the score is this far from 0.5, and all weigh half of the labelled.
+_SURE_MARGIN = 0.25
+_UNLABELLED_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Windows in which a label is known. Those of one stretch are present together, somewhere in it."""
+
+    inputs: Floats
+    present: NDArray[np.bool_]
+    stretches: NDArray[np.intp]
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> Self:
+        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def best_of_stretch(self, values: Floats) -> Floats:
+        """For each window, the highest value in its stretch."""
+        highest = np.full(self.stretches.max() + 1, -np.inf, np.float32)
+        np.maximum.at(highest, self.stretches, values)
+        return highest[self.stretches]
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One label's column of a head."""
+
+    weights: Floats
+    bias: float
+
+    def log_odds(self, inputs: Floats) -> Floats:
+        return (inputs @ self.weights + self.bias).astype(np.float32)
+
+
+def current_line(model: Model, label: str) -> Line:
+    """The line that gives the model's own score, or a flat one for a label that it lacks."""
+    if model.head and label in model.head.labels:
+        column = model.head.labels.index(label)
+        return Line(model.head.weights[:, column], float(model.head.bias[column]))
+    own = np.array([label == other for other in model.network.labels], np.float32)
+    return Line(np.pad(own, (0, len(model.space.mean))), 0 if own.any() else _NEW_LOG_ODDS)
+
+
+def fit_line(model: Model, label: str, rows: Rows, unlabelled: Floats | None = None) -> Line:
+    """Each further round picks the windows of a stretch that hold the label, and labels sure windows."""
+    weights = _clip_weights(rows, np.ones(len(rows.present), bool), balanced=label not in model.labels)
+    line = _regress(model, label, rows.inputs, rows.present, weights)
+    if unlabelled is None and np.bincount(rows.stretches[rows.present], minlength=1).max() <= 1:
+        return line
+    for _ in range(_ROUNDS):
+        log_odds = line.log_odds(rows.inputs)
+        holding = log_odds >= np.minimum(rows.best_of_stretch(log_odds) - 1, 1)
+        weights = _clip_weights(rows, holding, balanced=label not in model.labels)
+        inputs, present = rows.inputs, rows.present
+        if unlabelled is not None:
+            scores = expit(line.log_odds(unlabelled))
+            sure = np.abs(scores - 0.5) > _SURE_MARGIN
+            each = min(_UNLABELLED_SHARE * len(present) / len(unlabelled), _UNLABELLED_SHARE)
+            inputs, present = np.vstack([inputs, unlabelled[sure]]), np.append(present, scores[sure] > 0.5)
+            weights = np.append(weights, np.full(sure.sum(), each, np.float32))
+        line = _regress(model, label, inputs, present, weights)
+    return line
+
+
+def _clip_weights(rows: Rows, holding: NDArray[np.bool_], *, balanced: bool) -> Floats:
+    """A present stretch weighs one clip, shared by its windows that hold the label."""
+    shared_by = np.bincount(rows.stretches, holding)[rows.stretches]
+    weights = np.where(rows.present, holding / shared_by, 1).astype(np.float32)
+    if balanced and rows.present.any():
+        weights[rows.present] *= max(1, (~rows.present).sum() / weights[rows.present].sum()) ** _BALANCE
+    return weights
+
+
+def _regress(model: Model, label: str, inputs: Floats, present: NDArray[np.bool_], weights: Floats) -> Line:
+    start, own = current_line(model, label), len(model.network.labels)
+    background = model.space.landmarks[:_BACKGROUND_ROWS] @ model.space.axes.T
+    # An existing label is held at even odds there, which penalises a change either way.
+    held_at, held_from = (0.5, 0) if label in model.labels else (0, _NEW_LOG_ODDS)
+    count = len(background)
+    design = np.pad(np.vstack([inputs[:, own:], background]), ((0, 0), (0, 1)), constant_values=1)
+    offsets = np.append(start.log_odds(inputs), np.full(count, held_from))
+    targets = np.append(present, np.full(count, held_at))
+    shares = np.append(weights, np.full(count, _BACKGROUND_CLIPS / count))
+
+    def cost(change: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_odds = offsets + design @ change.astype(np.float32)
+        loss = shares @ (np.logaddexp(0, log_odds) - targets * log_odds)
+        slope = (shares * (expit(log_odds) - targets)).astype(np.float32) @ design
+        return loss + change @ change / (2 * _PRIOR_VARIANCE), slope + change / _PRIOR_VARIANCE
+
+    change = minimize(cost, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", tol=1e-6).x
+    return Line((start.weights + np.pad(change[:-1], (own, 0))).astype(np.float32), start.bias + change[-1])

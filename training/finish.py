@@ -76,7 +76,7 @@ def windows(clips: Iterable[Floats]) -> Floats:
 @torch.no_grad()
 def finish(options: argparse.Namespace) -> None:
     torch.manual_seed(0)
-    network, mixer = load_network(options.student).cpu(), load_mixer(options.work, [])
+    network, mixer = load_network(options.student).cpu(), load_mixer(options.work, options.without)
     # Sounds that no label names are left out of the landmarks, so that they stay novel.
     batches = [mixer.mix(BATCH) for _ in range(MIXES // BATCH)]
     mixes = torch.cat([batch.mel[batch.targets[:, OUTPUTS.index("other")] == 0] for batch in batches]).cpu()
@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="folder of the prepared sounds")
     parser.add_argument("--val", type=Path, required=True, help="the scoreboard's rendered val sets")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--without", nargs="*", default=[], help="source classes held out of training")
     finish(parser.parse_args())
 
 

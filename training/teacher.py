@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from woodnote.training.soundscapes.network import FEATURES, mean_and_max, mel_image
 
-TEACHERS = ("resnet18.a1_in1k", "resnet34.a1_in1k", "efficientnet_b0.ra_in1k")
+TEACHERS = ("resnet18.a1_in1k", "resnet34.a1_in1k")
 
 
 class Teacher(nn.Module):

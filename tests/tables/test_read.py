@@ -41,7 +41,8 @@ WORKBOOK = workbook(
 )
 SAVED = {
     "plain": PLAIN,
-    **{name: PLAIN.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "Excel's CSV UTF-8": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "totals": PLAIN + "\nTOTAL:,,1.5\nAverage,#DIV/0!,1.5\n",
     "old Mac": PLAIN.replace("\n", "\r"),
     "tabs": PLAIN.replace(",", "\t"),
     "European": "sep=;\nPlot;Date;Rain (mm)\nForêt;13.05.2024;1,5\nRidge;02.05.2024;NA\n",
@@ -64,6 +65,20 @@ def test_utf_8_is_never_taken_for_anything_else(tmp_path, name):
     assert read(tmp_path, f"site,day\nx{name},\n").texts("site") == [f"x{name}"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("gbk", "神农架"), ("shift_jis", "屋久島"), ("cp1251", "Тайга"), ("cp1252", "Forêt"), ("utf-16", "oak")],
+)
+def test_another_encoding_is_refused_and_never_garbled(tmp_path, encoding, name):
+    with pytest.raises(WoodnoteError, match=r'table.csv(, line 3:| is neither).*save it as "CSV UTF-8"'):
+        read(tmp_path, f"site\nash\n{name}\n".encode(encoding))
+
+
+def test_a_site_may_be_named_like_a_total(tmp_path):
+    table = read(tmp_path, "site,folder\nSum,\nash,a\nTotal,b\n")
+    assert table.texts("site") == ["Sum", "ash", "Total"]
+
+
 def test_lines_preamble_and_other_columns(tmp_path):
     table = read(tmp_path, 'Survey\n\nsite,note,note\na,"two\nlines",x\nb,,y\n')
     assert (table.lines, table.preamble) == ([4, 6], [["Survey"]])
@@ -81,7 +96,7 @@ def test_lines_preamble_and_other_columns(tmp_path):
         ("site,day\na,01/02/2024", "line 2: .*day or its month first"),
         ('site,rain\n"a,1\nb,2', "line 2: .*quote"),
         ("site,site\na,b", "two different columns"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), "as .xlsx"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "or .xlsx"),
         (WORKBOOK[:500], "not an Excel workbook"),
         ("site" + ",x" * 1000, "1,000 columns"),
         ("site\n" + "," * 100_001, "100,000 characters"),
@@ -118,7 +133,7 @@ def test_rows_without_a_header_prefer_tabs(tmp_path):
 
 @settings(max_examples=300)
 @given(
-    seed=st.sampled_from([PLAIN.encode(), SAVED["European"].encode(), SAVED["utf-16"], WORKBOOK]),
+    seed=st.sampled_from([PLAIN.encode(), SAVED["European"].encode(), WORKBOOK]),
     edits=st.lists(
         st.tuples(st.integers(-300, 100), st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b";", b","])),
         max_size=5,

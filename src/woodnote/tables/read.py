@@ -20,6 +20,8 @@ Expected = Mapping[str, Sequence[str | re.Pattern[str]]]
 Value = TypeVar("Value")
 
 _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]")
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "summe", "合计", "总计"})
+_FIGURE = re.compile(r"[\d\s.,%+-]*|#.*")  # with a spreadsheet's errors, such as #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
     """Read CSV, TSV or .xlsx. The header is the row near the top that names the most `expected` columns.
 
     Names are compared without case, spaces, punctuation or a unit in brackets; a key is a name too.
+    Rows of totals at the end are left out.
     """
     tops = [_top(sheet) for sheet in read_sheets(path)]
     keyed = {
@@ -124,6 +127,8 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
     above = top.rows.index(header)
     below = chain(top.rows[above + 1 :], top.sheet.rows)
     body = list(_body(path, header.cells, below, top.sheet.separator))
+    while len(body) > 1 and _is_total(body[-1].cells):
+        body.pop()
     table = Table(
         path=path,
         header=header.cells,
@@ -206,6 +211,12 @@ def _body(path: Path, header: list[str], rows: Iterator[Row], separator: str | N
                 "around any cell that holds a comma, or give the last column a name."
             )
         yield Row(line, (cells + [""] * width)[:width])
+
+
+def _is_total(cells: list[str]) -> bool:
+    """Whether a row holds a word such as Total, and otherwise only figures."""
+    words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
+    return len(words) == 1 and header_key(words[0]) in _TOTALS
 
 
 def _refuse_twins(table: Table) -> None:

@@ -22,7 +22,7 @@ MAX_SHEETS = 50
 
 FORMULA_STARTS = "=+-@\t\r"
 SEPARATORS = "\t;,|"
-_SAVE_AGAIN = 'Save it from your spreadsheet as "CSV UTF-8" or as .xlsx.'
+_SAVE_AGAIN = 'Open it in your spreadsheet or editor, and save it as "CSV UTF-8", UTF-8 text or .xlsx.'
 _END = "\ufdd0"  # a non-character, appended to see whether a quote swallows the rest of the file
 
 
@@ -43,13 +43,17 @@ def read_sheets(path: Path) -> list[Sheet]:
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
         return [Sheet(None, _tidy(path, rows)) for rows in _worksheets(path, content)]
-    from bs4.dammit import UnicodeDammit
-
-    # The order is fixed, as guessing by letter frequencies misreads short tables, even valid UTF-8 ones.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
-    if text is None or "\0" in text:
-        raise WoodnoteError(f"{path} is not a table that Woodnote can read. {_SAVE_AGAIN}")
-    lines = _lines(path, text)
+    if b"\0" in content:
+        raise WoodnoteError(f"{path} is neither UTF-8 text nor an .xlsx workbook. {_SAVE_AGAIN}")
+    try:
+        # A file does not say which code page it is in, and a guess garbles names without an error.
+        lines = _lines(path, content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise WoodnoteError(
+            f"{path}, line {line}: the text is in an encoding other than UTF-8, so its letters and signs are "
+            f"ambiguous. {_SAVE_AGAIN}"
+        ) from error
     return [Sheet(separator, _tidy(path, _split(path, lines, separator))) for separator in SEPARATORS]
 
 

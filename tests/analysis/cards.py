@@ -14,13 +14,13 @@ from woodnote.results.schema import TABLES
 RATE_HZ = 24_000
 
 
-def write_wav(path, seconds=6.0, *, recorder=None):
+def write_wav(path, seconds=6.0, *, recorder=None, start=""):
     """Noise that differs from name to name. With `recorder`, the file has a GUANO header that names it."""
     rng = np.random.default_rng(zlib.crc32(f"{path.name}{recorder}".encode()))
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, rng.normal(0, 0.05, round(seconds * RATE_HZ)), RATE_HZ, subtype="PCM_16")
     if recorder:
-        guano = f"GUANO|Version: 1.0\nSerial: {recorder}\n".encode().ljust(64)
+        guano = f"GUANO|Version: 1.0\nSerial: {recorder}\nTimestamp: {start}\n".encode().ljust(96)
         body = path.read_bytes()[8:] + b"guan" + struct.pack("<I", len(guano)) + guano
         path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
     return path

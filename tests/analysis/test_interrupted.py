@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+import soundfile
 
 import woodnote
 from tests.analysis.cards import assert_same_results, assert_sound, name, write_card
@@ -98,6 +99,14 @@ def test_a_file_that_kills_every_process_ends_as_a_skipped_row(card, out, hazard
     woodnote.analyze(card, out, workers=1, report=False)
     assert os.getpid() not in dict(hazards.calls()).values()
     assert_same_results(out, undisturbed(card))
+
+
+def test_a_long_run_on_one_core_keeps_decoders_out_of_its_own_process(card, out, hazards, monkeypatch):
+    monkeypatch.setattr(runners, "UNATTENDED_S", 20.0)
+    soundfile.write(card / "oak" / "a.flac", [0.0] * 48_000, 24_000)
+    woodnote.analyze(card, out, workers=1, report=False)
+    [worker] = {pid for _, pid in hazards.calls()}
+    assert worker != os.getpid()
 
 
 def test_workers_that_cannot_start_blame_no_file(card, out, hazards, monkeypatch):

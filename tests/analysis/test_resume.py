@@ -197,6 +197,65 @@ def test_cards_of_two_recorders_in_one_reader_stay_apart(tmp_path, out, hazards)
     assert sorted(at_hand) == [("A1", True)] * 2 + [("B2", False)] * 2
 
 
+@pytest.mark.parametrize(
+    ("seconds", "file_time"),
+    [((6, 6, 6), 1e9), ((6, 6, 6), None), ((6, 7, 8), 1e9)],
+    ids=["equal sizes and file times", "copied over the last", "other lengths"],
+)
+def test_cards_without_headers_in_one_reader_stay_apart(tmp_path, out, seconds, file_time):
+    def insert(card):
+        for number in range(2):
+            path = write_wav(tmp_path / f"{card} {number}.wav", seconds[card])
+            path = path.replace(reader / name(number))
+            if file_time:
+                os.utime(path, (file_time, file_time))
+        summary = analyze(reader, out)
+        return summary.new, summary.displaced
+
+    (reader := tmp_path / "reader").mkdir()
+    assert [insert(card) for card in (0, 1, 2, 0, 1)] == [(2, 0), (2, 2), (2, 2), (0, 2), (0, 2)]
+    assert_sound(out)
+    files = woodnote.open_results(out).files
+    assert (files["recording_id"].n_unique(), files["counted"].sum(), files["site"].n_unique()) == (6, 6, 3)
+
+
+def test_a_lone_file_of_equal_size_and_file_time_does_not_pass_for_done(tmp_path, out):
+    for card in ("a", "b"):
+        os.utime(write_wav(tmp_path / f"{card}.wav").replace(tmp_path / name(0)), (1e9, 1e9))
+        summary = analyze(tmp_path / name(0), out)
+    assert (summary.new, summary.others) == (1, 1)
+
+
+def test_a_recorder_that_numbers_its_files_keeps_those_of_its_last_card(tmp_path, out):
+    for day in (1, 2, 3):
+        write_wav(tmp_path / "reader" / "REC001.wav", recorder="A1", start=f"2024-05-0{day}T05:00:00")
+        analyze(tmp_path / "reader", out)
+    files = woodnote.open_results(out).files.sort("start_time")
+    assert [(start.day, site) for start, site in files.select("start_time", "site").rows()] == [
+        (day, "reader") for day in (1, 2, 3)
+    ]
+
+
+def test_a_card_stays_one_site_when_the_next_has_only_some_of_its_names(tmp_path, out):
+    write_card(reader := tmp_path / "reader", count=3, recorder="A1")
+    analyze(reader, out)
+    shutil.rmtree(reader)
+    write_card(reader, count=2, recorder="B2")
+    analyze(reader, out)
+    files = woodnote.open_results(out).files
+    assert sorted(files.group_by("recorder", "site").len().drop("site").rows()) == [("A1", 3), ("B2", 2)]
+
+
+@pytest.mark.parametrize(("recorder", "seconds"), [(None, 3), ("S4A03895", 6)])
+def test_a_folder_of_edited_files_is_no_other_card(tmp_path, out, undisturbed, recorder, seconds):
+    write_card(card := tmp_path / "oak", recorder=recorder)
+    analyze(card, out)
+    for path in write_card(card, seconds=seconds, recorder=recorder):
+        path.write_bytes(path.read_bytes()[:100] + bytes(100) + path.read_bytes()[200:])
+    analyze(card, out)
+    assert_same_results(out, undisturbed(card))
+
+
 def test_a_folder_that_could_not_be_listed_loses_its_row_once_it_can(card, out, monkeypatch, undisturbed):
     write_wav(card / "ash" / name(7))
     scandir = os.scandir
@@ -259,7 +318,14 @@ def test_a_run_that_analysed_nothing_fails_and_does_not_bind_the_folder(tmp_path
 
 
 @pytest.mark.parametrize(
-    "options", [{"timezone": "Mars/Olympus"}, {"sites": "absent.csv"}, {"index_seconds": 0}, {"workers": 0}]
+    "options",
+    [
+        {"channel": 0},
+        {"timezone": "Mars/Olympus"},
+        {"sites": "absent.csv"},
+        {"index_seconds": 0},
+        {"workers": 0},
+    ],
 )
 def test_a_wrong_call_makes_no_folder(card, out, options):
     with pytest.raises(WoodnoteError):

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import quote
 
+from woodnote.analysis.cards import is_unchanged, set_aside, swapped_files
 from woodnote.analysis.missing import Missing
 from woodnote.recordings.discovery import FoundFile, locate
-from woodnote.recordings.metadata import read_metadata
 from woodnote.results.schema import FileRow, file_id
 
 
@@ -22,18 +21,18 @@ class Plan:
     moves: dict[str, FileRow] = field(default_factory=dict)
     jobs: dict[FoundFile, list[str]] = field(default_factory=dict)
     moved: int = 0
+    displaced: int = 0
 
 
 def id_of(found: FoundFile) -> str:
     return file_id(found.input_folder, found.file)
 
 
-def is_unchanged(row: FileRow, found: FoundFile) -> bool:
-    return (row.size_bytes, row.modified_ns) == (found.size_bytes, found.modified_ns)
+def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow], *, saved_ns: int) -> Plan:
+    """Decodes no audio. A stored file that is missing keeps its rows: its drive may just be unplugged.
 
-
-def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan:
-    """Reads no audio. A stored file that is missing keeps its rows: its drive may just be unplugged."""
+    `saved_ns` is the time at which the last rows were stored.
+    """
     own = _own_rows(found, stored)
     plan = Plan(list(own))
     claimed = {row.file_id for row in own.values() if row}
@@ -41,11 +40,10 @@ def make_plan(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> Plan
     # A folder that could not be listed has a row of its own, until it can be.
     plan.dropped = [row.file_id for row in unclaimed if row.size_bytes == 0 and _can_list(_path(row))]
 
-    for file, displaced in _from_other_recorders(own).items():
-        plan.moves[displaced.file_id] = aside = _set_aside(displaced)
-        own[file] = None
-        if aside.file_id in stored:
-            plan.dropped.append(aside.file_id)
+    swapped = swapped_files({file: row for file, row in own.items() if row}, saved_ns=saved_ns)
+    plan.moves = set_aside(swapped.values(), unclaimed, stored.keys())
+    plan.displaced = len(swapped)
+    own |= dict.fromkeys(swapped)
 
     unknown = []
     for file, row in own.items():
@@ -88,33 +86,6 @@ def _own_rows(found: Iterable[FoundFile], stored: Mapping[str, FileRow]) -> dict
     return paired
 
 
-def _from_other_recorders(own: Mapping[FoundFile, FileRow | None]) -> dict[FoundFile, FileRow]:
-    """Files of another card in the same reader.
-
-    Recorders on one schedule write equal names, sizes and even file times, so one header in each folder is
-    read although nothing seems to have changed.
-    """
-
-    def differs(file: FoundFile, row: FileRow) -> bool:
-        return read_metadata(file).recorder not in (None, row.recorder)
-
-    named = {file: row for file, row in own.items() if row and row.recorder and row.status != "skipped"}
-    samples = {_folder(file): (file, row) for file, row in named.items()}
-    swapped = {folder for folder, sample in samples.items() if differs(*sample)}
-    return {
-        file: row
-        for file, row in named.items()
-        if (_folder(file) in swapped or not is_unchanged(row, file)) and differs(file, row)
-    }
-
-
-def _set_aside(row: FileRow) -> FileRow:
-    """File the row under a folder that does not exist, where it waits like any missing recording."""
-    folder = Path(row.input_folder)
-    aside = str(folder.parent / f"earlier card of {quote(row.recorder or '', safe=' ')}" / folder.name)
-    return replace(row, input_folder=aside, file_id=file_id(aside, row.file))
-
-
 def _can_list(path: Path) -> bool:
     with suppress(OSError), os.scandir(path):
         return True
@@ -127,7 +98,3 @@ def _at(row: FileRow, file: FoundFile) -> FileRow:
 
 def _path(row: FileRow) -> Path:
     return locate(row.input_folder, row.file)
-
-
-def _folder(file: FoundFile) -> tuple[Path, str]:
-    return file.root, file.file.rpartition("/")[0]

@@ -110,7 +110,7 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
             if failed_starts >= ATTEMPTS * workers:
                 raise WoodnoteError(
                     "Worker processes die as they start, perhaps for lack of memory. "
-                    "Run the command again with --workers 1, which needs none."
+                    "Close other programs, or give --workers 1, and run the command again."
                 )
             listener.waiting()
     finally:

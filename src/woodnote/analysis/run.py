@@ -15,6 +15,7 @@ from woodnote.analysis.runners import Runner
 from woodnote.analysis.work import Listener, can_open
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import FoundFile, find_recordings
+from woodnote.results.layout import last_saved_ns
 from woodnote.results.schema import FileRow, RecordingRows
 from woodnote.results.writing import ResultsWriter
 from woodnote.storage import writing
@@ -31,13 +32,15 @@ class RunSummary:
     """What became of the files found. Each has one of `rows`, and is new, done earlier or skipped.
 
     `new_s` is the recorded time of the new ones. `moved` counts files that were recognised in a new place,
-    and `others` those that the results hold from earlier runs and this one did not come across.
+    `displaced` those that lie where an earlier card's did, and `others` those that the results hold from
+    earlier runs and this one did not come across.
     """
 
     rows: list[FileRow]
     new: int
     new_s: float
     moved: int
+    displaced: int
     others: int
     elapsed_s: float
 
@@ -73,7 +76,7 @@ def update_results(
 ) -> RunSummary:
     """Analyse what is new, changed or failed before. Rows that are `is_premature` are left out entirely."""
     started = time.monotonic()
-    plan = make_plan(found, writer.rows)
+    plan = make_plan(found, writer.rows, saved_ns=last_saved_ns(writer.folder))
     writer.remove(plan.dropped)
     writer.move(plan.moves)
     rows = {file: writer.rows[id_of(file)] for file in plan.found if file not in plan.jobs}
@@ -97,11 +100,12 @@ def update_results(
         with closing(runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)) as outcomes:
             for file, outcome in outcomes:
                 result = outcome or skipped_rows(file, KILLED_WORKERS)
+                analysed = result.file.status != "skipped"
                 if not (is_premature and is_premature(file, result.file)):
                     rows[file] = result.file
-                    if _store(file, result, writer, plan.jobs[file]) and result.file.status != "skipped":
+                    if _store(file, result, writer, plan.jobs[file]) and analysed:
                         new.append(result.file)
-                progress.finish(file, result.file.duration_s or 0.0)
+                progress.finish(file, (result.file.duration_s or 0.0) if analysed else 0.0)
                 check_ctrl_c()
         writer.save()
 
@@ -110,6 +114,7 @@ def update_results(
         new=len(new),
         new_s=sum(row.recorded_s or 0.0 for row in new),
         moved=plan.moved,
+        displaced=plan.displaced,
         others=len(writer.rows.keys() - {id_of(file) for file in plan.found}),
         elapsed_s=time.monotonic() - started,
     )

@@ -14,6 +14,8 @@ from woodnote.recordings.discovery import FoundFile
 
 # A worker takes about as long to start as this much audio takes to analyse.
 WORKER_START_S = 300.0
+# A run this long is left alone, and starting a worker adds a hundredth to it.
+UNATTENDED_S = 100 * WORKER_START_S
 
 
 class Runner(Protocol):
@@ -41,6 +43,8 @@ def _run_locally(
 ) -> Outcomes:
     total_s = sum(jobs.values()) + FILE_OVERHEAD_S * len(jobs)
     useful = max(min(len(jobs), int(total_s / WORKER_START_S)), 1)
+    # Plain WAV is read in Python. Other formats go to C libraries, which a damaged file could crash.
+    isolate |= total_s > UNATTENDED_S and not all(file.file.lower().endswith(".wav") for file in jobs)
     # A daemon, such as a worker of the caller's own pool, may not start processes.
     if current_process().daemon or (not isolate and 1 in (useful, workers)):
         return _run_here(jobs, work, listener.advanced)

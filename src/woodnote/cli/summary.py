@@ -38,6 +38,11 @@ def batch_lines(summary: "RunSummary") -> Iterator[str]:
 
 
 def problem_lines(summary: "RunSummary") -> Iterator[str]:
+    if summary.displaced:
+        yield (
+            f"Another card: {_files(summary.displaced)} had the names of other recordings, whose rows are "
+            "kept as an earlier card. If you edited the files instead, analyse into a new folder."
+        )
     yield from _listed("Skipped", summary.skipped)
     yield from _listed("Analysed in part, or repaired", summary.partial)
 

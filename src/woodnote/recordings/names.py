@@ -8,6 +8,8 @@ from woodnote.recordings.positions import Position, signed_position
 from woodnote.recordings.stamps import Stamp, stamp
 
 SOURCE = "name"
+# Four digits make a recorder's name its own. A prefix such as `rec` or `SwiftOne` is shared by many.
+SERIAL = r"(?:\d\D*){4}"
 
 _DATE_AND_TIME = re.compile(
     r"""(\d{4}) [-_.]? (\d\d) [-_.]? (\d\d|\ \d)   # BAR-LT 3.08 writes a space for the day's zero

@@ -30,6 +30,14 @@ def list_parts(folder: Path, table: str) -> list[int]:
     return sorted(int(path.stem[-5:]) for path in (folder / table).glob(f"part-{'[0-9]' * 5}.parquet"))
 
 
+def last_saved_ns(folder: Path) -> int:
+    """The file time of the newest part, or 0 if there is none."""
+    return max(
+        (part_path(folder, "files", part).stat().st_mtime_ns for part in list_parts(folder, "files")),
+        default=0,
+    )
+
+
 def scan_parts(folder: Path, table: str, parts: list[int], settings: Settings) -> pl.LazyFrame:
     schema = stored_schemas(settings)[table]
     if not parts:

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from woodnote.recordings.names import SERIAL
+
 _LOSSY = ["mp3", "ogg", "oga", "opus", "m4a", "aac", "wma"]
 _SAME_LENGTH_S = 0.25  # lossy encoders pad
 
@@ -15,10 +17,7 @@ def with_copies(files: pl.DataFrame) -> pl.DataFrame:
     ranked = _best_first(files.filter(pl.col("status") != "skipped"))
     content = pl.coalesce(pl.format("{} {}", "audio_checksum", "duration_s"), "recording_id", "file_id")
     ranked = ranked.with_columns(content=content, stem=pl.col("file").str.replace(r"\.[^./]*$", ""))
-    # A prefix such as `rec` or `SwiftOne` is shared by many recorders.
-    ranked = ranked.with_columns(
-        serial=pl.when(pl.col("recorder").str.count_matches(r"\d") >= 4).then("recorder")
-    )
+    ranked = ranked.with_columns(serial=pl.when(pl.col("recorder").str.contains(SERIAL)).then("recorder"))
     first = pl.col("file_id").first()
     same_samples = (
         pl.when(pl.col("start_clock").is_null())

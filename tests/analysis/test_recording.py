@@ -1,4 +1,5 @@
 import csv
+import struct
 import tracemalloc
 
 import numpy as np
@@ -171,7 +172,7 @@ def test_a_silent_stretch_is_left_out_of_its_interval(analyze):
     "samples",
     [
         woodland(5) * 1e-4,
-        noise(5, rms=10 * STEP_16_BIT),
+        noise(5, rms=30 * STEP_16_BIT),
         noise(5, rms=STEP_16_BIT) + calls(4000, 5, amplitude=4 * STEP_16_BIT),
     ],
     ids=["very low gain", "hiss", "calls at the last bits"],
@@ -180,6 +181,32 @@ def test_faint_sound_is_classified(analyze, samples):
     file, windows, _ = analyze(samples)
     assert file["flags"] is None
     assert windows["birds_score"].count() == 1
+
+
+@pytest.mark.parametrize("hum_steps", [0, 10])
+def test_louder_hiss_is_flagged_and_still_classified(analyze, hum_steps):
+    samples = noise(5, rms=10 * STEP_16_BIT) + tone(100, 5, amplitude=hum_steps * STEP_16_BIT)
+    file, windows, _ = analyze(samples, subtype="PCM_16")
+    assert (file["flags"], windows["birds_score"].count()) == ("microphone hiss", 1)
+    assert "dead microphone" in file["problem"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"", (0, None, None)),
+        (b"WAac\1\2" + bytes(6) + struct.pack("<II", 22_050, 44_100) + bytes(99), (2, 22_050, 2)),
+        (b"WAac", (None, None, None)),
+    ],
+    ids=["empty", "wac", "cut wac"],
+)
+def test_a_skipped_file_has_what_its_header_says(tmp_path, analyze_file, content, expected):
+    (tmp_path / "a.wac").write_bytes(content)
+    file, _, _ = analyze_file(tmp_path / "a.wac")
+    assert (file["status"], file["duration_s"], file["sample_rate"], file["channels"]) == (
+        "skipped",
+        *expected,
+    )
 
 
 def test_clipping_is_flagged_and_still_classified(analyze):

@@ -127,6 +127,15 @@ def test_a_dead_or_opposed_channel_costs_no_level(tmp_path, case, suffix):
     np.testing.assert_array_equal(read_clip(path, 1, 2, rate_hz=RATE_HZ), samples[RATE_HZ:])
 
 
+def test_a_brief_sound_in_silence_tells_the_live_channel(tmp_path):
+    frames = np.zeros((8 * RATE_HZ, 2))
+    frames[RATE_HZ // 2 : RATE_HZ, 1] = LIVE[: RATE_HZ // 2]
+    soundfile.write(tmp_path / "a.flac", frames, RATE_HZ)
+    samples, stream = read_all(tmp_path / "a.flac")
+    assert stream.channel == 2
+    np.testing.assert_allclose(samples, frames[:, 1], atol=1e-4)
+
+
 def test_asking_for_a_channel_suits_mono_files_and_names_one_that_is_not_there(tmp_path):
     soundfile.write(tmp_path / "mono.wav", LIVE, RATE_HZ)
     soundfile.write(tmp_path / "stereo.wav", np.column_stack([LIVE, LIVE]), RATE_HZ)

@@ -1,6 +1,7 @@
 """The known faults of cards and recorders. Codes such as FL012 are those of ecoacoustics/known-problems."""
 
 import io
+import re
 import tracemalloc
 
 import numpy as np
@@ -103,7 +104,7 @@ def test_an_mp3_is_read_past_a_long_run_of_damage(tmp_path):
     (tmp_path / "a.mp3").write_bytes(content[:half] + bytes(5000) + content[half:])
     _, stream = read_all(tmp_path / "a.mp3")
     assert stream.duration_s == pytest.approx(10, abs=0.3)
-    assert "damaged" in stream.problem
+    assert re.search(r"damaged near [45]\.\d s.*early by", stream.problem)
 
 
 UNREADABLE = {

@@ -11,6 +11,7 @@ CLIPPING = "clipping"
 DROPOUT = "dropout"
 DIGITAL_SILENCE = "digital silence"
 DEAD_MICROPHONE = "dead microphone"
+HISS = "microphone hiss"
 NARROW_BAND = "narrow band"
 ULTRASONIC = "ultrasonic"
 TRIGGERED = "triggered"
@@ -26,6 +27,8 @@ _SILENT_POWER = 10 ** (-160 / 10)
 _EDGE_FRAMES = 2
 # Two steps of 16-bit audio. Level alone proves nothing: the noise must also be white.
 _DEAD_POWER = 10 ** (-84 / 10)
+# Louder white noise may also be a working recorder's own, at a very quiet site, so it keeps its scores.
+_HISS_POWER = 10 ** (-65 / 10)
 _WHITE_RATIO = 10 ** (3 / 10)
 _WHITE_BAND_BINS = 16
 # Above this share of the Nyquist frequency, anti-alias filters bend any spectrum.
@@ -35,6 +38,7 @@ _HIGHEST_AUDIO_RATE_HZ = 96_000
 _WINDOW_NOTES = {
     DIGITAL_SILENCE: "{:g} s of digital silence is not analysed.",
     DEAD_MICROPHONE: "{:g} s holds only faint digital noise and is not analysed: check the microphone.",
+    HISS: "{:g} s holds only faint, even hiss, as from a dead microphone: listen before trusting its labels.",
     DROPOUT: "{:g} s is broken by digital silence, which distorts labels and indices.",
     CLIPPING: "{:g} s holds clipping, which distorts labels and indices: lower the recorder's gain.",
 }
@@ -48,18 +52,27 @@ def window_flag(samples: Floats, power: Floats, recorded_rate_hz: int) -> str | 
     low, high = samples.min(), samples.max()
     if low == high or sounding <= _EDGE_FRAMES < len(power) - sounding:
         return DIGITAL_SILENCE
-    if frame_power.sum() < _DEAD_POWER * len(power) and _is_white(power, recorded_rate_hz):
-        return DEAD_MICROPHONE
+    if frame_power.sum() < _HISS_POWER * len(power):
+        bands = _band_powers(power, recorded_rate_hz)
+        if frame_power.sum() < _DEAD_POWER * len(power) and _is_white(bands):
+            return DEAD_MICROPHONE
+        # An open input picks up hum and drift, which lie in the lowest band.
+        if len(bands) > 2 and _is_white(bands[1:]):
+            return HISS
     if max(-low, high) >= _FULL_SCALE and np.mean(np.abs(samples) >= _FULL_SCALE) >= CLIPPED_SHARE:
         return CLIPPING
     return DROPOUT if sounding < (1 - _DROPOUT_SHARE) * len(power) else None
 
 
-def _is_white(power: Floats, recorded_rate_hz: int) -> bool:
+def _band_powers(power: Floats, recorded_rate_hz: int) -> Floats:
     top_bin = _PASSBAND * min(1, recorded_rate_hz / RATE_HZ) * FFT_SIZE / 2
     bands = max(1, int(top_bin // _WHITE_BAND_BINS))
-    spectrum = power[:, 2 : 2 + bands * _WHITE_BAND_BINS].sum(axis=0).reshape(bands, -1).sum(axis=1)
-    return bool(spectrum.max() < _WHITE_RATIO * spectrum.min())
+    powers: Floats = power[:, 2 : 2 + bands * _WHITE_BAND_BINS].sum(axis=0).reshape(bands, -1).sum(axis=1)
+    return powers
+
+
+def _is_white(band_powers: Floats) -> bool:
+    return bool(band_powers.max() < _WHITE_RATIO * band_powers.min())
 
 
 def file_notes(

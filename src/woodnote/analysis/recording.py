@@ -16,6 +16,7 @@ from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.errors import RecordingError
 from woodnote.model.model import Model
 from woodnote.recordings.audio import AudioStream, open_audio, resampled
+from woodnote.recordings.decoders.choice import UndecodedError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.identity import recording_id
 from woodnote.recordings.metadata import read_metadata
@@ -39,6 +40,10 @@ def analyze_recording(
             row = replace(row, sample_rate=stream.sample_rate, channels=stream.channels)
             return _analyze_stream(stream, row, settings, model, on_progress)
     except RecordingError as error:
+        if isinstance(error, UndecodedError):
+            row = replace(
+                row, duration_s=error.duration_s, sample_rate=error.sample_rate, channels=error.channels
+            )
         return RecordingRows(replace(row, problem=str(error)))
 
 

@@ -4,11 +4,13 @@ Channels are never averaged: a dead one would cost 6 dB, and spaced or opposed m
 """
 
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from woodnote.errors import RecordingError
-from woodnote.recordings.decoders.base import Decoder, DecodingError
+from woodnote.recordings.decoders.base import Decoder, DecodingError, Samples
 
 _PROBES = 8
 _PROBE_FRAMES = 2048
@@ -29,20 +31,26 @@ def choose_channel(decoder: Decoder, asked: int | None) -> int:
             )
         return asked
     frames = decoder.claimed_frames or 10 * decoder.sample_rate
-    shortfalls_db = []
+    powers = []
     with suppress(DecodingError):  # reading the file will report it
         for probe in range(_PROBES):
             start = frames * probe // _PROBES
             pieces = [piece for _, piece in decoder.read(start, start + _PROBE_FRAMES)]
             if not pieces:
                 break
-            samples = np.ascontiguousarray(
-                np.nan_to_num(np.concatenate(pieces), posinf=0, neginf=0).T, np.float64
-            )
-            power = samples.var(axis=1)  # without the DC offset, which is all that some dead inputs give
-            if power.any():
-                shortfalls_db.append(-10 * np.log10(power / power.max() + 10 ** (-_DEAD_DB / 10)))
-    if not shortfalls_db:
+            if (power := _power(np.concatenate(pieces))).any():
+                powers.append(power)
+        if not powers:  # a gated recording may be silent at every probe
+            powers += islice(filter(np.any, (_power(piece) for _, piece in decoder.read(0, None))), 1)
+    if not powers:
         return 1
-    shortfall_db = np.mean(shortfalls_db, axis=0)
+    shares = np.array(powers) / np.max(powers, axis=1, keepdims=True)
+    shortfall_db = np.mean(-10 * np.log10(shares + 10 ** (-_DEAD_DB / 10)), axis=0)
     return int(np.argmax(shortfall_db <= shortfall_db.min() + _WEAKER_DB)) + 1
+
+
+def _power(frames: Samples) -> NDArray[np.float64]:
+    """Of each channel, without the DC offset, which is all that some dead inputs give."""
+    by_channel = np.ascontiguousarray(np.nan_to_num(frames, posinf=0, neginf=0).T, np.float64)
+    power: NDArray[np.float64] = by_channel.var(axis=1)
+    return power

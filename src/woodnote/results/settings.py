@@ -33,6 +33,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.indices not in PRESETS:
             raise WoodnoteError(f"--indices is {self.indices!r}. Choose {' or '.join(PRESETS)}.")
+        if self.channel is not None and self.channel < 1:
+            raise WoodnoteError(f"--channel is {self.channel}. Channels count from 1, which is the left.")
         for option, seconds in (("--index-seconds", self.index_seconds), ("--index-every", self.index_every)):
             if seconds is not None and not MIN_INTERVAL_S <= seconds <= MAX_INTERVAL_S:
                 raise WoodnoteError(

@@ -19,7 +19,7 @@ def choose_thresholds(
 ) -> dict[str, float]:
     """A threshold for each of the model's labels: the one given, else the one saved, else the model's."""
     if isinstance(given, Path | str):
-        given = read_thresholds(Path(given), of_model)
+        given = read_thresholds(Path(given).expanduser(), of_model)
     return {**of_model, **_saved(folder, of_model), **_checked(given or {}, of_model)}
 
 
@@ -41,7 +41,6 @@ def read_thresholds(path: Path, labels: Collection[str]) -> dict[str, float]:
     for row, (name, value) in enumerate(zip(table.texts("label"), table.numbers("threshold"), strict=True)):
         if value is None:
             continue
-        name = name or ""
         label = spellings.get(name) or spellings.get(name.casefold(), name)
         if problem := _problem(label, value, labels):
             raise table.error(row, problem)

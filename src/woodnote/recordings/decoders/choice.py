@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +22,7 @@ RATE_RANGE_HZ = (1000, 2_000_000)
 MAX_CHANNELS = 64
 NO_AUDIO = "The file holds a header but no audio, as when a recorder stops just after opening it."
 
+_EMPTY = "The file is empty (0 bytes), as when a recorder's battery or card fails. Nothing was recorded."
 _SIGNATURES = (b"fLaC", b"OggS", b"FORM", b"RIFX", b"riff", b"caff", b".snd")
 _MP3_AAC_OR_WMA = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]|....ftyp|\x30\x26\xb2\x75", re.DOTALL)
 _FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp3")
@@ -34,14 +36,23 @@ _PLACEHOLDER_BYTES = 44  # the length that a BAR-LT writes before it records
 _last_timeline: dict[tuple[Path, int, int], Timeline] = {}
 
 
+class UndecodedError(RecordingError):
+    """A file without audio to analyse, whose length is known all the same."""
+
+    def __init__(
+        self, cause: str, duration_s: float = 0.0, sample_rate: int | None = None, channels: int | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.duration_s, self.sample_rate, self.channels = duration_s, sample_rate, channels
+
+
 def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
     """The decoder for the open `file`. Raises RecordingError with the cause and what to do."""
     head = read_at(file, 0, 4096)
-    if head.startswith(b"WAac") or (head and path.suffix.lower() == ".w4v"):
-        raise RecordingError(
-            "This is Wildlife Acoustics' own compression (WAC or W4V). Convert it to WAV with their free "
-            "Kaleidoscope Lite, which keeps the name and time."
-        )
+    if not head:
+        raise UndecodedError(_EMPTY)
+    if head.startswith(b"WAac") or path.suffix.lower() == ".w4v":
+        raise _needs_kaleidoscope(head)
     try:
         decoder, tags, header_bytes = _wav(path, file) if is_riff(head) else _other(path, file, head)
         with ExitStack() as on_failure:
@@ -55,6 +66,17 @@ def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
         raise RecordingError(
             f"The audio cannot be decoded ({error}). If it plays elsewhere, {_CONVERT}."
         ) from error
+
+
+def _needs_kaleidoscope(head: bytes) -> RecordingError:
+    cause = (
+        "This is Wildlife Acoustics' own compression (WAC or W4V). Convert it to WAV with their free "
+        "Kaleidoscope Lite, which keeps the name and time."
+    )
+    signature, channels, rate_hz, frames = struct.unpack_from("<4sxB6xII", head.ljust(20, b"\0"))
+    if signature == b"WAac" and rate_hz:
+        return UndecodedError(cause, frames / rate_hz, rate_hz, channels)
+    return RecordingError(cause)
 
 
 def _wav(path: Path, file: BinaryIO) -> tuple[Decoder, Tags, int]:
@@ -72,7 +94,7 @@ def _other(path: Path, file: BinaryIO, head: bytes) -> tuple[Decoder, Tags, int]
         tags = flac_tags(file, start) if head.startswith(b"fLaC") else Tags()
         return open_compressed(path, file), tags, _AUDIOMOTH_HEADER_BYTES
     # libsndfile would guess the length of some MP3s and stop there, and it prints notes on the terminal.
-    if _MP3_AAC_OR_WMA.match(head) or (head and path.suffix.lower() in _FFMPEG_SUFFIXES):
+    if _MP3_AAC_OR_WMA.match(head) or path.suffix.lower() in _FFMPEG_SUFFIXES:
         decoder = open_with_ffmpeg(file, states_length=bool(re.search(rb"Xing|Info|ftyp", head[:48])))
         return decoder, Tags(), 0
     raise RecordingError(_why_no_header(file))
@@ -102,10 +124,6 @@ def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags, head
 
 def _why_no_header(file: BinaryIO) -> str:
     size = file.seek(0, os.SEEK_END)
-    if not size:
-        return (
-            "The file is empty (0 bytes), as when a recorder's battery or card fails. Nothing was recorded."
-        )
     if size < _STUB_BYTES:
         return f"The file is a stub of {size} bytes with no audio."
     sample = b"".join(read_at(file, size * part // 8, 2048) for part in range(8))

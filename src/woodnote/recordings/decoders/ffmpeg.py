@@ -15,6 +15,7 @@ from woodnote.recordings.decoders.base import SHORTFALL_S, Decoder, DecodingErro
 
 # No playlist formats, which would make FFmpeg open other files or addresses.
 _FORMATS = "mp3,aac,mov,asf,ogg,flac,wav,w64,aiff,caf"
+_WITHOUT_TIME_STAMPS = ("mp3", "aac")
 _WARM_UP_S = 0.3  # lossy frames depend on those before them
 _GAP_RANGE_S = (0.02, 3600)  # a smaller jump in the time stamps is rounding, a larger one is damage
 _FAR_S = 600
@@ -143,11 +144,17 @@ class FfmpegDecoder(Decoder):
                     self.problem = "Parts of the audio with another rate or channel count were left out."
                     continue
                 if refused:  # not for the last packet, which may be no more than a tag
-                    self.problem = (
-                        f"The audio is damaged (FFmpeg: {refused}); all that can be decoded was kept."
-                    )
-                    refused = None
+                    self.problem, refused = self._damaged(refused, frame), None
                 yield frame
+
+    def _damaged(self, cause: str, next_frame: av.AudioFrame) -> str:
+        at_s = ((next_frame.pts or 0) - self._origin) * self._frames_per_tick / self.sample_rate
+        problem = (
+            f"The audio is damaged near {at_s:.1f} s (FFmpeg: {cause}); all that can be decoded was kept."
+        )
+        if self._container.format.name in _WITHOUT_TIME_STAMPS:
+            return f"{problem} What follows is early by the length that was lost."
+        return problem
 
     def close(self) -> None:
         self._container.close()

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import woodnote
 from woodnote.cli.main import app
 from woodnote.errors import WoodnoteError
-from woodnote.labels import SOURCES
+from woodnote.labels import HUMAN_SOURCES, SOURCES
 from woodnote.model.file import load_model
 
 RATE_HZ = 24_000
@@ -93,6 +93,45 @@ def test_a_label_that_fitting_would_make_worse_is_kept_and_named(whoops, tmp_pat
     printed = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
     assert '"whoop" is unchanged: fitting lowered its F1.' in printed
     assert load_model(tmp_path / "kept").fingerprint == load_model(whoops.model).fingerprint
+
+
+def test_false_alarms_alone_correct_a_label_and_the_price_is_named(whoops, tmp_path):
+    write_set(tmp_path, ["whoop"] * 6)
+    rows = [f"{n}.wav,,whoop;thunder" for n in range(6)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,present,absent", *rows]), encoding="utf-8")
+    done = woodnote.adapt(tmp_path / "labels.csv", tmp_path / "fewer", model=whoops.model)
+    thunder, whoop = done.trials
+    assert (whoop.before.false_alarms, whoop.after.false_alarms, whoop.after.f1) == (6, 0, None)
+    assert "will also miss more" in whoop.notes[0]
+    assert scores(done.model, "whoop")[0] < 0.5
+    assert "unchanged" in thunder.notes[0]
+    np.testing.assert_array_equal(scores(done.model, "thunder"), scores(None, "thunder"))
+
+
+@pytest.mark.parametrize("label", ["whoop", "birds"])
+def test_one_class_is_answered_with_what_to_add(tmp_path, label):
+    with pytest.raises(WoodnoteError, match="second class"):
+        woodnote.adapt(write_set(tmp_path, ["whoop"] * 2, lambda sound: label), tmp_path / "m")
+
+
+def test_human_is_fitted_through_its_sources_and_tested_against_them(tmp_path):
+    labels = write_set(tmp_path, ["whoop", None] * 8, lambda sound: "human" if sound else "silence")
+    done = woodnote.adapt(labels, tmp_path / "people")
+    (trial,) = done.trials
+    assert trial.before.f1 < trial.after.f1 == 1
+    assert load_model(done.model).labels == SOURCES
+    people = np.max([scores(done.model, source) for source in HUMAN_SOURCES], axis=0)
+    assert people[0] > 0.5 > people[2]
+
+
+def test_digital_silence_may_lack_a_label_but_not_hold_one(tmp_path):
+    labels, said = write_set(tmp_path, ["whoop", None] * 4), []
+    for name in ("0.wav", "1.wav"):
+        soundfile.write(tmp_path / name, np.zeros(5 * RATE_HZ), RATE_HZ)
+    (trial,) = woodnote.adapt(labels, tmp_path / "m", on_message=said.append).trials
+    (problem,) = [line for line in said if line.startswith("Digital silence")]
+    assert "0.wav" in problem and any(line.startswith("7 clips") for line in said)
+    assert trial.after.f1 == 1
 
 
 def test_one_recording_is_split_in_time_and_says_so(tmp_path):

@@ -27,9 +27,16 @@ def test_a_recording_stays_on_one_side(seed):
 def test_one_recording_can_be_split_only_by_clip():
     audio = clip_audio(PAIRS * 5, groups=1)
     examples = audio.examples(EXAMPLES.task)
-    with pytest.raises(WoodnoteError, match="--split clip"):
-        Split(0.2, "group", 0).divide(examples)
+    assert [len(side) for side in Split(0.2, "group", 0).divide(examples)] == [20, 0]
     assert Split(0.2, "clip", 0).divide(examples)[1].class_counts.tolist() == [1, 1, 1, 1]
+
+
+@given(SEEDS)
+def test_the_only_recording_of_a_class_is_never_held_out(seed):
+    classes = EXAMPLES.targets.argmax(axis=1)
+    clips = [replace(c, group=str(kind)) for c, kind in zip(AUDIO.label_set.clips, classes, strict=True)]
+    training, held_out = Split(0.2, "group", seed).divide(replace(EXAMPLES, label_set=LabelSet.of(clips)))
+    assert (training.class_counts.tolist(), len(held_out)) == ([10] * 4, 0)
 
 
 @given(SEEDS, st.integers(1, 12))
@@ -39,11 +46,11 @@ def test_sizes_are_per_class_and_nested(seed, size):
     assert set(smaller.spans[:, 0]) <= set(larger.spans[:, 0])
 
 
-def test_an_epoch_holds_every_clip_in_full_batches_and_a_new_order():
+def test_an_epoch_holds_every_clip_in_equal_batches_and_a_new_order():
     numbered = replace(EXAMPLES, targets=np.arange(40, dtype=np.float32)[:, None])
-    batches = GUANGZHOU.batches(numbered, GUANGZHOU.front_end, 32, 0)
-    first, second = (np.ravel([batches[step].targets for step in steps]) for steps in ((0, 1), (2, 3)))
-    assert batches.steps_per_epoch == 2 and len(first) == 64
+    batches = GUANGZHOU.batches(numbered, GUANGZHOU.front_end, 16, 0)
+    first, second = (np.ravel([batches[step].targets for step in steps]) for steps in ((0, 1, 2), (3, 4, 5)))
+    assert batches.steps_per_epoch == 3 and len(first) == 3 * 14
     assert set(first) == set(second) == set(range(40))
     assert first.tolist() != second.tolist()
 

@@ -46,6 +46,12 @@ def test_other_classes_make_scenes_of_their_own():
     assert sorted(task.classes) == ["frog", "gunshot", "none"]
 
 
+def test_a_folder_of_rain_beside_birds_and_insects_is_a_class_and_not_silence():
+    task = Scenes.of(label_set([("birds",), ("insects",), ("rain",)]))
+    assert task.labels == ("birds", "insects", "rain")
+    assert sorted(task.classes) == ["birds", "insects", "rain"]
+
+
 def test_a_scene_that_training_never_held_counts_as_a_mistake():
     task = Scenes.of(label_set(PAIRS[:3]))
     targets = torch.from_numpy(task.targets(label_set(groups=1)))

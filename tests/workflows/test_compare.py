@@ -82,6 +82,18 @@ def test_the_command_adds_a_network_and_keeps_its_model(study, tmp_path):
     assert load_model(model).name == "resnet1d (guangzhou recipe)"
 
 
+def test_without_a_gpu_the_default_study_is_short_and_says_so(study, tmp_path):
+    woodnote.compare(study[0], tmp_path, networks=["resnet1d"], models=False, device="cpu")
+    history = pl.read_csv(tmp_path / "history.csv")
+    assert history.select("seed", "epoch").rows() == [(0, 1), (0, 2), (0, 3), (0, 4)]
+    assert "--epochs 200 --repeats 3" in (tmp_path / "compare.html").read_text(encoding="utf-8")
+
+
+def test_one_recording_is_no_study(tmp_path):
+    with pytest.raises(WoodnoteError, match="--split clip"):
+        woodnote.compare(write_table(tmp_path, groups=1), tmp_path / "out", **STUDY)
+
+
 def test_runs_on_other_clips_are_never_mixed_in(study):
     labels, _, whole = study
     before = (whole / "held-out.csv").read_bytes()

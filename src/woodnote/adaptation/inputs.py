@@ -1,7 +1,8 @@
 """What a model's head is given for labelled clips and for unlabelled recordings."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +21,24 @@ MAX_UNLABELLED_WINDOWS = 5000
 def read_inputs(
     label_set: LabelSet, model: Model, on_progress: Callable[[int, int], None] | None = None
 ) -> tuple[LabelSet, Floats]:
-    """The readable clips, and a row of `head_inputs` for each. No audio is kept."""
-    reader = ClipReader(label_set, on_progress=on_progress)
-    inputs = np.concatenate(list(_inputs(reader, replace(model, head=None))))
-    return reader.readable, inputs
+    """The readable clips, and a row of `head_inputs` for each. No audio is kept.
 
-
-def _inputs(audio: Iterable[Floats], model: Model) -> Iterator[Floats]:
-    for samples in audio:
-        prediction = model.predict(samples[None])
-        yield head_inputs(prediction.scores, model.space.directions(prediction.features))
+    Digital silence cannot hold a label, and would teach that any quiet does.
+    """
+    reader, headless = ClipReader(label_set, on_progress=on_progress), replace(model, head=None)
+    inputs, silent = [], []
+    for samples in reader:
+        prediction = headless.predict(samples[None])
+        inputs.append(head_inputs(prediction.scores, model.space.directions(prediction.features)))
+        silent.append(not samples.any())
+    readable = reader.readable
+    wrong = np.logical_and(silent, [bool(clip.present) for clip in readable.clips])
+    problems = (
+        f"Digital silence: {clip.path} is empty at {clip.start_s:g} s, so that clip is left out."
+        for clip in compress(readable.clips, wrong)
+    )
+    kept = replace(readable.subset(np.flatnonzero(~wrong)), problems=(*readable.problems, *problems))
+    return kept, np.concatenate(inputs)[~wrong]
 
 
 def sample_windows(folder: Path, seed: int) -> LabelSet:

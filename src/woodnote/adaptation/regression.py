@@ -87,9 +87,8 @@ def fit_line(model: Model, label: str, rows: Rows, unlabelled: Floats | None = N
 
 
 def _clip_weights(rows: Rows, holding: NDArray[np.bool_], *, balanced: bool) -> Floats:
-    """A present stretch weighs one clip, shared by its windows that hold the label."""
-    shared_by = np.bincount(rows.stretches, holding)[rows.stretches]
-    weights = np.where(rows.present, holding / shared_by, 1).astype(np.float32)
+    """The windows of a present stretch that do not hold the label teach nothing."""
+    weights = (holding | ~rows.present).astype(np.float32)
     if balanced and rows.present.any():
         weights[rows.present] *= max(1, (~rows.present).sum() / weights[rows.present].sum()) ** _BALANCE
     return weights

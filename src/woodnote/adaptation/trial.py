@@ -1,15 +1,16 @@
 """Cross-validating a label's fit, and deciding whether to keep it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from woodnote.adaptation.regression import Line, Rows, current_line, fit_line
 from woodnote.annotations.clips import LabelSet
 from woodnote.dsp.spectrogram import Floats
 from woodnote.evaluation.metrics import count_outcomes, ranking_scores
+from woodnote.evaluation.scoring import answering_columns
 from woodnote.evaluation.splits import group_folds
 from woodnote.model.model import Model
 
@@ -19,9 +20,18 @@ THRESHOLD = 0.5
 
 @dataclass(frozen=True)
 class Scores:
-    f1: float
-    average_precision: float
-    auc: float
+    """The three rates are None where no clip holds the label."""
+
+    missed: int
+    false_alarms: int
+    f1: float | None = None
+    average_precision: float | None = None
+    auc: float | None = None
+
+    @property
+    def rank(self) -> float:
+        """Higher is better."""
+        return -self.false_alarms if self.f1 is None else self.f1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,85 +39,138 @@ class Trial:
     """How a label scores before and after fitting, on clips that the fit did not see.
 
     `before` is None for a new label, `after` with too few clips to test, and `with_unlabelled` without
-    such audio. `line` is None where the model's own label is kept. `notes` say what a user should know.
+    such audio. `lines` is empty where the model stays as it was. `notes` say what a user should know.
     """
 
     label: str
     before: Scores | None
-    after: Scores | None
-    with_unlabelled: Scores | None
-    line: Line | None
-    notes: tuple[str, ...]
+    after: Scores | None = None
+    with_unlabelled: Scores | None = None
+    lines: dict[str, Line] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def noting(self, note: str) -> "Trial":
+        return replace(self, notes=(*self.notes, note))
+
+
+def own_labels(model: Model, label: str) -> list[str]:
+    """The model's labels that answer for this one: itself, the sources of `human`, or none if it is new."""
+    return [model.labels[column] for column in answering_columns(model, label)]
 
 
 def try_label(
     model: Model, label: str, label_set: LabelSet, inputs: Floats, unlabelled: Floats | None, seed: int
 ) -> Trial:
-    """The label must be present in one clip and absent from another."""
+    """The label must be absent from a clip, and if it is new, present in another."""
     targets = label_set.targets([label])[:, 0]
     known = ~np.isnan(targets)
     rows = Rows(inputs, targets == 1, label_set.stretches)[known]
-    before = None
-    if label in model.labels:
-        before = _scores(rows, current_line(model, label).log_odds(rows.inputs), model.thresholds[label])
+    own = own_labels(model, label)
+    before = _scores(rows, _current_margins(model, own, rows).max(axis=0)) if own else None
+    trial, parts = Trial(label, before), own or [label]
+    if before and not (rows.present.any() or before.false_alarms):
+        return trial.noting("is unchanged: it is only ever marked absent, and the model agrees.")
 
-    notes, groups = [], label_set.groups[known]
+    groups = label_set.groups[known]
     if not _splits(rows, groups):
         groups = _consecutive_parts(rows)
         if not _splits(rows, groups):
             if before:
-                return Trial(label, before, None, None, None, ("is unchanged: too few clips to test a fit.",))
-            return Trial(
-                label, None, None, None, fit_line(model, label, rows), ("has too few clips to test.",)
-            )
-        notes.append("was tested within one recording or group, so it will do less well on others.")
+                return trial.noting("is unchanged: too few clips to test a fit. Label some more.")
+            return replace(trial, lines=_fit(model, parts, rows, None)).noting("has too few clips to test.")
+        trial = trial.noting("was tested within one recording or group, so it will do less well on others.")
 
     folds = group_folds(rows.present[:, None], groups, FOLDS, seed)
-    after = outcome = _cross_validate(model, label, rows, folds, None)
-    with_unlabelled = None
+    outcome = _cross_validate(model, parts, rows, folds, None)
+    trial = replace(trial, after=outcome)
     if unlabelled is not None:
-        with_unlabelled = _cross_validate(model, label, rows, folds, unlabelled)
-        if with_unlabelled.f1 >= after.f1:
+        with_unlabelled = _cross_validate(model, parts, rows, folds, unlabelled)
+        trial = replace(trial, with_unlabelled=with_unlabelled)
+        if with_unlabelled.rank >= outcome.rank:
             outcome = with_unlabelled
         else:
-            unlabelled = None
-            notes.append("scored lower with the unlabelled audio, which is left out.")
-    if before and outcome.f1 < before.f1:
-        notes.append("is unchanged: fitting lowered its F1.")
-        return Trial(label, before, after, with_unlabelled, None, tuple(notes))
-    if before and round(outcome.average_precision, 2) < round(before.average_precision, 2):
-        notes.append("decides no worse than before, but ranks clips worse: its average precision fell.")
-    return Trial(
-        label, before, after, with_unlabelled, fit_line(model, label, rows, unlabelled), tuple(notes)
-    )
+            trial, unlabelled = (
+                trial.noting("scored lower with the unlabelled audio, which is left out."),
+                None,
+            )
+    if before and (reason := _reason_to_keep(before, outcome)):
+        return trial.noting(f"is unchanged: {reason}.")
+    if before and (cost := _cost_of_fit(before, outcome)):
+        trial = trial.noting(cost)
+    return replace(trial, lines=_fit(model, parts, rows, unlabelled))
+
+
+def _reason_to_keep(before: Scores, after: Scores) -> str | None:
+    if before.f1 is None:
+        return "fitting spared no false alarm" if after.rank <= before.rank else None
+    return "fitting lowered its F1" if after.rank < before.rank else None
+
+
+def _cost_of_fit(before: Scores, after: Scores) -> str | None:
+    if before.average_precision is None or after.average_precision is None:
+        return (
+            "is only ever marked absent, so it will also miss more, and these clips cannot show how much. "
+            "Mark some clips that hold it, and adapt again."
+        )
+    if round(after.average_precision, 2) < round(before.average_precision, 2):
+        return "decides no worse than before, but ranks clips worse: its average precision fell."
+    return None
+
+
+def _current_margins(model: Model, labels: list[str], rows: Rows) -> Floats:
+    """(labels, windows) of log odds above each label's threshold."""
+    each = [
+        current_line(model, label).log_odds(rows.inputs) - logit(model.thresholds[label]) for label in labels
+    ]
+    return np.array(each, np.float32)
+
+
+def _fit(model: Model, parts: list[str], rows: Rows, unlabelled: Floats | None) -> dict[str, Line]:
+    """Where a label is absent so is each part. Where it is present, so is the part that scores highest."""
+    likeliest = np.zeros(len(rows.present), int)
+    if len(parts) > 1:
+        likeliest = np.argmax(
+            [rows.best_of_stretch(each) for each in _current_margins(model, parts, rows)], 0
+        )
+    return {
+        part: fit_line(model, part, rows[~rows.present | (likeliest == place)], unlabelled)
+        for place, part in enumerate(parts)
+    }
+
+
+def _sides(rows: Rows) -> list[NDArray[np.bool_]]:
+    return [side for side in (rows.present, ~rows.present) if side.any()]
 
 
 def _splits(rows: Rows, groups: NDArray[np.str_]) -> bool:
-    return all(len(set(groups[side])) > 1 for side in (rows.present, ~rows.present))
+    return all(len(set(groups[side])) > 1 for side in _sides(rows))
 
 
 def _consecutive_parts(rows: Rows) -> NDArray[np.str_]:
     """Neighbouring clips are the most alike, so they stay together."""
     parts = np.zeros(len(rows.present), int)
-    for side in (rows.present, ~rows.present):
+    for side in _sides(rows):
         stretches, places = np.unique(rows.stretches[side], return_inverse=True)
         parts[side] = places * FOLDS // len(stretches)
     return parts.astype(str)
 
 
 def _cross_validate(
-    model: Model, label: str, rows: Rows, folds: NDArray[np.intp], unlabelled: Floats | None
+    model: Model, parts: list[str], rows: Rows, folds: NDArray[np.intp], unlabelled: Floats | None
 ) -> Scores:
     log_odds = np.zeros(len(folds), np.float32)
     for fold in np.unique(folds):
-        line = fit_line(model, label, rows[folds != fold], unlabelled)
-        log_odds[folds == fold] = line.log_odds(rows.inputs[folds == fold])
-    return _scores(rows, log_odds, THRESHOLD)
+        lines = _fit(model, parts, rows[folds != fold], unlabelled).values()
+        log_odds[folds == fold] = np.max(
+            [line.log_odds(rows.inputs[folds == fold]) for line in lines], axis=0
+        )
+    return _scores(rows, log_odds)
 
 
-def _scores(rows: Rows, log_odds: Floats, threshold: float) -> Scores:
+def _scores(rows: Rows, log_odds: Floats) -> Scores:
     """A stretch counts once, by its best window, as in `evaluate`."""
     firsts = np.unique(rows.stretches, return_index=True)[1]
-    targets, best = rows.present[firsts, None].astype(float), rows.best_of_stretch(log_odds)[firsts, None]
-    precision, auc = ranking_scores(targets, best)
-    return Scores(count_outcomes(targets, expit(best) >= threshold).f1.item(), precision.item(), auc.item())
+    targets, best = rows.present[firsts].astype(float), rows.best_of_stretch(log_odds)[firsts]
+    counts = count_outcomes(targets, expit(best) >= THRESHOLD)
+    rates = (counts.f1, *ranking_scores(targets, best)) if targets.any() else ()
+    return Scores(int(counts.fn), int(counts.fp), *map(float, rates))

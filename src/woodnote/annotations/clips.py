@@ -100,23 +100,17 @@ class LabelSet:
 
 
 class ClipReader:
-    """Yields each readable clip's samples, one at a time. Afterwards `readable` holds just those clips."""
+    """Yields each readable clip's samples at 24 kHz. Afterwards `readable` holds just those clips."""
 
-    def __init__(
-        self,
-        label_set: LabelSet,
-        rate_hz: int = RATE_HZ,
-        on_progress: Callable[[int, int], None] | None = None,
-    ) -> None:
+    def __init__(self, label_set: LabelSet, on_progress: Callable[[int, int], None] | None = None) -> None:
         self.readable = label_set
-        self._rate_hz = rate_hz
         self._on_progress = on_progress
 
     def __iter__(self) -> Iterator[Floats]:
         offered = self.readable
         kept: list[Clip] = []
         failures: dict[Path, list[str]] = {}
-        for done, (clip, samples) in enumerate(_read_each(offered.clips, self._rate_hz), 1):
+        for done, (clip, samples) in enumerate(_read_each(offered.clips), 1):
             if isinstance(samples, RecordingError):
                 failures.setdefault(clip.path, []).append(str(samples))
             else:
@@ -130,18 +124,18 @@ class ClipReader:
         self.readable = replace(offered, clips=tuple(kept), problems=(*offered.problems, *problems))
 
 
-def _read_each(clips: Iterable[Clip], rate_hz: int) -> Iterator[tuple[Clip, Floats | RecordingError]]:
+def _read_each(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Floats | RecordingError]]:
     """Opening a recording and choosing its channel cost more than a clip, so neighbours share them."""
     for path, neighbours in groupby(clips, key=lambda clip: clip.path):
         waiting = deque(neighbours)
         try:
             with open_audio(path) as stream:
                 while waiting:
-                    samples = stream.clip(waiting[0].start_s, waiting[0].end_s, rate_hz=rate_hz)
+                    samples = stream.clip(waiting[0].start_s, waiting[0].end_s, rate_hz=RATE_HZ)
                     clip = waiting.popleft()
-                    if len(samples) >= MIN_AUDIO_S * rate_hz:
+                    if len(samples) >= MIN_AUDIO_S * RATE_HZ:
                         # Rounding each end may add a sample to a whole window.
-                        yield clip, samples[: WINDOW_S * rate_hz]
+                        yield clip, samples[: WINDOW_S * RATE_HZ]
                     else:
                         yield clip, RecordingError(f"Too little audio at {clip.start_s:g} s.")
         except RecordingError as error:
@@ -149,10 +143,8 @@ def _read_each(clips: Iterable[Clip], rate_hz: int) -> Iterator[tuple[Clip, Floa
                 yield clip, error
 
 
-def load_audio(
-    label_set: LabelSet, rate_hz: int = RATE_HZ, on_progress: Callable[[int, int], None] | None = None
-) -> tuple[LabelSet, list[Floats]]:
+def load_audio(label_set: LabelSet) -> tuple[LabelSet, list[Floats]]:
     """The readable clips and their samples, in step. The others are named in the new set's problems."""
-    reader = ClipReader(label_set, rate_hz, on_progress)
+    reader = ClipReader(label_set)
     audio = list(reader)
     return reader.readable, audio

@@ -36,7 +36,7 @@ def read_labels(
     Time without annotations is unknown, unless they are `complete`. `label_column` names the column of a
     table that holds the labels, and BirdNET's predictions are unknown below `min_confidence`.
     """
-    path, choices = Path(path), Choices(label_column, min_confidence)
+    path, choices = Path(path).expanduser(), Choices(label_column, min_confidence)
     problems: list[str] = []
     notes: list[str] = []
     if is_store(path):

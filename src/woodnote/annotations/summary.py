@@ -98,13 +98,16 @@ def _some_of_each_kind(problems: Sequence[str]) -> list[str]:
 
 def fittable_labels(label_set: LabelSet) -> tuple[str, ...]:
     """The labels with both a present and an absent clip. Raises if there is none, saying what to add."""
-    counts = label_counts(label_set)
-    if labels := tuple(count.label for count in counts if count.present and count.absent):
+    if labels := tuple(count.label for count in label_counts(label_set) if count.present and count.absent):
         return labels
-    if always := [count.label for count in counts if count.present]:
-        raise WoodnoteError(
+    raise nothing_to_fit(label_set)
+
+
+def nothing_to_fit(label_set: LabelSet) -> WoodnoteError:
+    if always := [count.label for count in label_counts(label_set) if count.present]:
+        return WoodnoteError(
             f'No clip is known to lack "{always[0]}", so nothing can be fitted. Add a second class or a '
-            "`background` folder, or rows without it. If every sound in these recordings was annotated, "
-            "pass --complete."
+            "`background` folder, or mark it absent in some rows or in `woodnote review`. If every sound in "
+            "these recordings was annotated, pass --complete."
         )
-    raise WoodnoteError("No label is present in any clip, so nothing can be fitted. Add clips that hold it.")
+    return WoodnoteError("No label is present in any clip, so nothing can be fitted. Add clips that hold it.")

@@ -28,7 +28,7 @@ def adapt(
     """Fit the model to your labels, existing or new, in seconds."""
     from woodnote.workflows.adapt import adapt
 
-    with progress("Listening", "clips") as update:
+    with progress("Adapting") as update:
         done = adapt(
             labels,
             out,
@@ -48,7 +48,7 @@ def adapt(
         if trial.with_unlabelled:
             rows.append(["", "with unlabelled", *_cells(trial.with_unlabelled)])
     say("\nCross-validated by recording or group, so each clip is scored by a fit that never saw it:")
-    show_table(["label", "", "F1", "AP", "AUC"], rows)
+    show_table(["label", "", "F1", "AP", "AUC", "missed", "false alarms"], rows)
     for trial in done.trials:
         for note in trial.notes:
             say(f'"{trial.label}" {note}')
@@ -57,8 +57,11 @@ def adapt(
 
 
 def _cells(scores: "Scores | None") -> list[str]:
-    return (
-        [f"{value:.3f}" for value in (scores.f1, scores.average_precision, scores.auc)]
-        if scores
-        else ["-"] * 3
-    )
+    if scores is None:
+        return ["-"] * 5
+    rates = (scores.f1, scores.average_precision, scores.auc)
+    return [
+        *("-" if rate is None else f"{rate:.3f}" for rate in rates),
+        str(scores.missed),
+        str(scores.false_alarms),
+    ]

@@ -34,8 +34,9 @@ def compare(
     ] = None,
     epochs: training_options.Epochs = None,
     repeats: Annotated[
-        int, typer.Option("--repeats", metavar="N", help="Runs of each, with other seeds.")
-    ] = 3,
+        int | None,
+        typer.Option("--repeats", metavar="N", help="Runs of each. Default: 3, or 1 without a GPU."),
+    ] = None,
     batch_size: training_options.BatchSize = None,
     learning_rate: training_options.LearningRate = None,
     hold_out: training_options.HoldOut = None,
@@ -52,8 +53,8 @@ def compare(
 ) -> None:
     """Compare networks, amounts of data and epochs. Needs the [train] extra.
 
-    The defaults are the Guangzhou paper's whole study, 90 runs that want a GPU. Run it again to resume, or
-    to add networks, sizes or repeats.
+    With a GPU the defaults are the Guangzhou paper's whole study. Without one they are a single run of 20
+    epochs, or of 4 under 50 clips a class. Run it again to resume, or to add networks, sizes or repeats.
     """
     if wrong := [size for size in _items(sizes) if not size.isdecimal()]:
         raise WoodnoteError(f"--sizes takes whole numbers, such as 50,100,200, not {wrong[0]!r}.")

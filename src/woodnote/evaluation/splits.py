@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from woodnote.errors import WoodnoteError
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise WoodnoteError(f"--seed must lie from 0 to {2**32 - 1}, not {seed}.")
+
+
 def group_folds(targets: ArrayLike, groups: ArrayLike, folds: int = 5, seed: int = 0) -> NDArray[np.intp]:
     """Each clip's fold, from 0. With fewer groups than `folds` there is one fold for each group.
 

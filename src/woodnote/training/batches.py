@@ -56,8 +56,8 @@ class AugmentedBatches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         epoch, place = divmod(step, self.steps_per_epoch)
         order = np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.examples))
-        # The last batch is filled from the first, as batch norm is erratic on a few clips.
-        size = min(self.batch_size, max(len(order), 2))
+        # Batch norm is erratic on a few clips, so batches are equal, the last filled from the first.
+        size = max(math.ceil(len(order) / self.steps_per_epoch), 2)
         rows = order.take(place * size + np.arange(size), mode="wrap")
         rng = np.random.default_rng([self.seed, 1, step])
         mel = np.stack([self.augment(self.examples.samples(row), self.front_end, rng) for row in rows])

@@ -21,17 +21,9 @@ class Hardware:
     @classmethod
     def choose(cls, device: str | None = None, workers: int | None = None) -> Self:
         """By default CUDA, else Apple's MPS, else the CPU, whose cores are then best left to the network."""
-        present = (
-            [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-            if torch.cuda.is_available()
-            else []
-        )
-        present = [
-            *(["cuda"] if present else []),
-            *present,
-            *(["mps"] if torch.backends.mps.is_available() else []),
-            "cpu",
-        ]
+        present = ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+        if torch.cuda.is_available():
+            present = ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count())), *present]
         device = present[0] if device is None else device
         if device not in present:
             raise WoodnoteError(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from woodnote.annotations.clips import ClipReader, LabelSet
 from woodnote.dsp.spectrogram import RATE_HZ, Floats
 from woodnote.errors import WoodnoteError
-from woodnote.evaluation.splits import hold_out
+from woodnote.evaluation.splits import check_seed, hold_out
 from woodnote.training.tasks import Task
 
 # 14 GB of samples, and four times the Guangzhou paper's data.
@@ -116,16 +116,15 @@ class Split:
             raise WoodnoteError(f"Cannot split by {self.by!r}. Choose group or clip.")
         if not 0 <= self.share < 1:
             raise WoodnoteError(f"--hold-out must be at least 0 and below 1, such as 0.2, not {self.share}.")
-        if not 0 <= self.seed < 2**32:
-            raise WoodnoteError(f"--seed must lie between 0 and {2**32 - 1}, not {self.seed}.")
+        check_seed(self.seed)
 
     def divide(self, examples: Examples) -> tuple[Examples, Examples]:
-        """The clips to train on, and those held out."""
+        """The clips to train on, and those held out: none, if every group is needed to learn from."""
         groups = examples.label_set.groups if self.by == "group" else np.arange(len(examples))
         held = np.zeros(len(examples), bool)
-        if self.share:
-            try:
-                held = hold_out(examples.targets, groups, self.share, self.seed)
-            except WoodnoteError as error:
-                raise WoodnoteError(f"{error} Or pass --split clip, whose scores are too kind.") from error
+        if self.share and len(set(groups)) > 1:
+            held = hold_out(examples.targets, groups, self.share, self.seed)
+        for holds in examples.members.T:
+            if holds.any() and held[holds].all():
+                held[groups == groups[holds][0]] = False
         return examples.take(~held), examples.take(held)

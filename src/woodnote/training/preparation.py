@@ -11,6 +11,11 @@ from woodnote.training.tasks import Task
 
 Say = Callable[[str], None]
 
+NOTHING_HELD_OUT = (
+    "No recording or group can be spared to score on. Label each class in a second recording, or pass "
+    "--split clip, whose scores are too kind."
+)
+
 
 def training_examples(
     label_set: LabelSet, recipe: Recipe, split: Split, say: Say
@@ -24,8 +29,9 @@ def training_examples(
     training, held_out = split.divide(_known(audio, task, say))
     say(f"Training on {len(training):,} clips, with {len(held_out):,} held out by {split.by}:")
     for name, trained, held in zip(task.classes, training.class_counts, held_out.class_counts, strict=True):
-        remedy = "" if trained else ", so it cannot be learnt: label it in another recording"
-        say(f"  {name}: {trained:,} to train on, {held:,} held out{remedy}")
+        say(f"  {name}: {trained:,} to train on, {held:,} held out")
+    if split.share and not held_out:
+        say(NOTHING_HELD_OUT)
     return training, held_out
 
 

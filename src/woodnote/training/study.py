@@ -137,10 +137,8 @@ class Study:
 
     @cached_property
     def _scored_batches(self) -> tuple[Batch, Batch | None]:
-        front_end = self.recipe.front_end
-        return plain_batch(self.validation, front_end), plain_batch(
-            self.test, front_end
-        ) if self.test else None
+        test = plain_batch(self.test, self.recipe.front_end) if self.test else None
+        return plain_batch(self.validation, self.recipe.front_end), test
 
     @cached_property
     def _fingerprint(self) -> str:

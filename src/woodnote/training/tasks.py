@@ -90,9 +90,13 @@ class Scenes(Task):
 
     @classmethod
     def of(cls, label_set: LabelSet) -> Self:
-        """Scenes of birds, insects and people. Labels without two of those make scenes of their own."""
+        """Scenes of birds, insects and people, where two of those occur and some clip mixes labels.
+
+        Otherwise, as with a folder each for birds, insects and rain, the labels make classes of their own.
+        """
         parts = _varying(label_set.targets(SCENE_LABELS), SCENE_LABELS)
-        labels = parts if len(parts) > 1 else fittable_labels(label_set)
+        mixed = any(len(clip.present) > 1 for clip in label_set.clips)
+        labels = parts if len(parts) > 1 and mixed else fittable_labels(label_set)
         targets = label_set.targets(labels)
         known = targets[~np.isnan(targets).any(axis=1)]
         if not (varying := _varying(known, labels)):

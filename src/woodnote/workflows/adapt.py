@@ -8,16 +8,16 @@ import numpy as np
 
 from woodnote.adaptation.inputs import read_inputs, sample_windows
 from woodnote.adaptation.regression import current_line
-from woodnote.adaptation.trial import THRESHOLD, Trial, try_label
+from woodnote.adaptation.trial import THRESHOLD, Trial, own_labels, try_label
+from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
-from woodnote.annotations.summary import fittable_labels, summary_lines
-from woodnote.errors import WoodnoteError
+from woodnote.annotations.summary import label_counts, nothing_to_fit, summary_lines
+from woodnote.evaluation.splits import check_seed
 from woodnote.model.file import check_replaceable, load_model, save_model
 from woodnote.model.head import Head
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
-from woodnote.results.heard import check_labels
 
 
 @dataclass(frozen=True)
@@ -44,38 +44,57 @@ def adapt(
     """Fit `model` (by default the bundled one) to `labels`, existing or new, and write the model file `out`.
 
     Labels that `labels` does not name keep their scores, as does one whose F1 fitting would lower.
-    `unlabelled` is a folder of recordings to learn from as well.
+    `unlabelled` is a folder of recordings to learn from as well. `on_message` gets the lines that the command
+    prints first, and `on_progress` the clips read and then the labels fitted.
     """
     tell = on_message or (lambda line: None)
-    if seed < 0:
-        raise WoodnoteError(f"The seed must be 0 or more, not {seed}.")
+    check_seed(seed)
     out = Path(out).expanduser()
     check_replaceable(out)
     base = load_model(model)
     label_set = read_labels(
-        Path(labels), complete=complete, label_column=label_column, min_confidence=min_confidence
+        labels, complete=complete, label_column=label_column, min_confidence=min_confidence
     ).respelled(base.labels)
-    check_labels({*base.labels, *label_set.labels})
-    sample = sample_windows(Path(unlabelled), seed) if unlabelled else None
+    sample = sample_windows(Path(unlabelled).expanduser(), seed) if unlabelled else None
 
     label_set, inputs = read_inputs(label_set, base, on_progress)
     for line in summary_lines(label_set):
         tell(line)
-    fittable = fittable_labels(label_set)
-    if others := [label for label in label_set.labels if label not in fittable]:
-        tell(f"Not fitted, as each needs both present and absent clips: {', '.join(others)}")
+    chosen = _choose_labels(base, label_set, tell)
     unlabelled_inputs = None
     if sample:
         unlabelled_inputs = read_inputs(sample, base, on_progress)[1]
         tell(f"{len(unlabelled_inputs):,} unlabelled windows from {unlabelled}")
 
-    trials = tuple(try_label(base, label, label_set, inputs, unlabelled_inputs, seed) for label in fittable)
+    trials = []
+    for label in chosen:
+        trials.append(try_label(base, label, label_set, inputs, unlabelled_inputs, seed))
+        if on_progress:
+            on_progress(len(trials), len(chosen))
     save_model(replace(_with_trials(base, trials), name=f"{storable(out.stem)} (from {base.name})"), out)
-    return Adaptation(out, trials)
+    return Adaptation(out, tuple(trials))
+
+
+def _choose_labels(base: Model, label_set: LabelSet, tell: Callable[[str], None]) -> list[str]:
+    """False alarms alone can correct a label that the model has. Present clips alone would add more."""
+    chosen = []
+    for count in label_counts(label_set):
+        own = set(own_labels(base, count.label))
+        if named := sorted(own.intersection(label_set.labels) - {count.label}):
+            tell(f'"{count.label}" is not fitted: the model answers it with {", ".join(named)}.')
+        elif count.absent and (count.present or own):
+            chosen.append(count.label)
+        else:
+            tell(
+                f'"{count.label}" is not fitted: no clip marks it {"present" if count.absent else "absent"}.'
+            )
+    if not chosen:
+        raise nothing_to_fit(label_set)
+    return chosen
 
 
 def _with_trials(base: Model, trials: Sequence[Trial]) -> Model:
-    fitted = {trial.label: trial.line for trial in trials if trial.line}
+    fitted = {label: line for trial in trials for label, line in trial.lines.items()}
     lines = {label: current_line(base, label) for label in (base.head.labels if base.head else ())} | fitted
     if not lines:
         return base

@@ -1,12 +1,12 @@
 """`woodnote compare`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
@@ -16,7 +16,10 @@ from woodnote.training.extra import require_train_extra
 
 PAPER_NETWORKS = ("resnet18", "resnet34", "efficientnet-b3", "mobilenet-v2", "densenet-bc-34")
 PAPER_SIZES = (50, 100, 200, 400, 600, 800)
+PAPER_REPEATS = 3
 MAX_RUNS = 2_000
+# The paper's study would take a CPU weeks. Clips that cannot fill its smallest size are only a trial.
+CPU_EPOCHS, CPU_TRIAL_EPOCHS = 20, 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ def compare(
     networks: Sequence[str] = PAPER_NETWORKS,
     sizes: Sequence[int] = PAPER_SIZES,
     epochs: int | None = None,
-    repeats: int = 3,
+    repeats: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
     hold_out: float | None = None,
@@ -54,15 +57,15 @@ def compare(
 ) -> Comparison:
     """Train each network on each number of clips per class, `repeats` times, into the folder `out`.
 
-    The options are those of the command, and the defaults the Guangzhou paper's. Called again, it trains only
-    what is missing. `on_message` gets each line that the command prints, and `on_progress` the percent done
-    and 100.
+    The options are those of the command, and the defaults the Guangzhou paper's, but without a GPU one run
+    of fewer epochs. Called again, it trains only what is missing. `on_message` gets each line that the
+    command prints, and `on_progress` the percent done and 100.
     """
     require_train_extra()
     from woodnote.training.devices import Hardware
     from woodnote.training.examples import Split
     from woodnote.training.networks.catalogue import check_network
-    from woodnote.training.preparation import examples_to_test, training_examples
+    from woodnote.training.preparation import NOTHING_HELD_OUT, examples_to_test, training_examples
     from woodnote.training.recipes import find_recipe
     from woodnote.training.study import Study, possible_sizes
 
@@ -70,29 +73,35 @@ def compare(
     for network in networks:
         check_network(network)
     division = Split(plan.held_out_share if hold_out is None else hold_out, split, seed)
+    hardware = Hardware.choose(device, workers)
+    on_cpu = hardware.device.type == "cpu"
+    if repeats is None:
+        repeats = 1 if on_cpu else PAPER_REPEATS
     if not networks or not sizes or min(sizes) < 1 or repeats < 1 or not division.share:
         raise WoodnoteError(
             "A study needs a network, sizes and repeats of 1 or more, and a --hold-out above 0."
         )
     if len(networks) * len(sizes) * repeats > MAX_RUNS:
         raise WoodnoteError(f"A study has at most {MAX_RUNS:,} runs. Pass fewer --sizes or --repeats.")
-    hardware = Hardware.choose(device, workers)
     out = Path(out).expanduser()
 
-    def read(path: Path | str) -> LabelSet:
-        return read_labels(
-            Path(path).expanduser(),
-            complete=complete,
-            label_column=label_column,
-            min_confidence=min_confidence,
-        )
-
+    read = partial(read_labels, complete=complete, label_column=label_column, min_confidence=min_confidence)
     label_set, test_set = read(labels), None if test is None else read(test)
     training, validation = training_examples(label_set, plan, division, on_message)
+    if not validation:
+        raise WoodnoteError(f"A study needs clips to score on. {NOTHING_HELD_OUT}")
     task = training.task
     tested = None if test_set is None else examples_to_test(test_set, task, seen=label_set, say=on_message)
     sizes = possible_sizes(sizes, training)
-    notes = [f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {split}."]
+    notes = []
+    if on_cpu and epochs is None:
+        short_epochs = CPU_EPOCHS if training.class_counts.max() >= min(PAPER_SIZES) else CPU_TRIAL_EPOCHS
+        notes.append(
+            f"Without a GPU this is a short study of {short_epochs} epochs, too few to rank the networks. "
+            f"For the whole one, pass --epochs {plan.epochs} --repeats {PAPER_REPEATS}."
+        )
+        plan = replace(plan, epochs=short_epochs)
+    notes.append(f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {split}.")
     counts = zip(task.classes, training.class_counts, strict=True)
     if short := [f"{name} ({count:,})" for name, count in counts if count < max(sizes)]:
         notes.append(f"Classes with too few clips for a size give all they have: {', '.join(short)}.")

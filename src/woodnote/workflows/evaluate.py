@@ -16,6 +16,7 @@ from woodnote.evaluation.evaluation import Evaluation, counts_table, model_table
 from woodnote.evaluation.folder import PAGE, check_folder, write_tables
 from woodnote.evaluation.projection import MIN_POINTS, choose_projection
 from woodnote.evaluation.scoring import answering_columns, score_clips
+from woodnote.evaluation.splits import check_seed
 from woodnote.model.file import load_model
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
@@ -44,10 +45,9 @@ def evaluate(
     labels of the same audio. `projection` is "umap", "tsne" or "pca".
     """
     tell = on_message or (lambda line: None)
-    labels, out = Path(labels), Path(out)
+    labels, out = Path(labels).expanduser(), Path(out).expanduser()
     check_folder(out, [labels, *([Path(second)] if second else [])])
-    if not 0 <= seed < 2**32:
-        raise WoodnoteError(f"The seed must lie from 0 to {2**32 - 1}, not {seed}.")
+    check_seed(seed)
     projection = choose_projection(projection)
     models = _load_models([model] if isinstance(model, str | Path) else model)
     read = partial(read_labels, complete=complete, label_column=label_column, min_confidence=min_confidence)

@@ -73,7 +73,7 @@ def train(
     folder = out.with_name(f"{out.stem}-training")
 
     label_set = read_labels(
-        Path(labels).expanduser(), complete=complete, label_column=label_column, min_confidence=min_confidence
+        labels, complete=complete, label_column=label_column, min_confidence=min_confidence
     )
     training, held_out = training_examples(label_set, plan, division, on_message)
     task = training.task

@@ -23,7 +23,8 @@ def test_the_demo_says_that_it_is_simulated_and_ends_in_a_report(demo):
     out, output = demo
     assert "simulated" in output
     assert output.splitlines()[-1] == f"Report: {out / 'report.html'}"
-    assert "Simulated roadside" in (out / "report.html").read_text(encoding="utf-8")
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "Simulated roadside" in page and "The dawn chorus began" in page and "the station measured" in page
     results = woodnote.open_results(out)
     assert results.files.select("status", "problem", "counted").unique().rows() == [("ok", None, True)]
     assert results.sites["habitat"].to_list() == ["interior", "edge"]

@@ -13,7 +13,7 @@ def demo(out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new o
     from woodnote.workflows.demo import RECORDINGS, demo
 
     say("This survey is simulated: every sound in it is synthesised. The analysis is real.")
-    with progress("Simulating", "recordings") as update:
+    with progress("Simulating and analysing", "%") as update:
         results = demo(out, on_progress=update)
     say(f"Analysed {len(results.files)} simulated recordings, which are in {out / RECORDINGS}.")
     say(f'To listen: woodnote review "{out}"')

@@ -10,8 +10,6 @@ from woodnote.simulation.acoustics import (
     add_at,
     among_trees,
     at_level,
-    high_pass,
-    low_pass,
     noise,
     oscillate,
     times_s,
@@ -19,17 +17,17 @@ from woodnote.simulation.acoustics import (
 )
 
 
-def birds(random: Generator, samples: int, *, count: int) -> Floats:
-    """This many singers at different distances, each pausing between songs."""
+def birds(random: Generator, samples: int, *, count: int, pause_s: float) -> Floats:
+    """This many singers at different distances, each pausing about `pause_s` between songs."""
     track = np.zeros(samples, np.float32)
     for _ in range(count):
         species = _SPECIES[random.integers(len(_SPECIES))]
         level_dbfs = random.uniform(-52, -36)
-        start_s = random.uniform(-2, 2)
+        start_s = random.uniform(-2, pause_s)
         while start_s < samples / RATE_HZ:
             song = at_level(np.concatenate(list(species(random))), level_dbfs + random.uniform(-2, 2))
             add_at(track, song, start_s)
-            start_s += len(song) / RATE_HZ + random.uniform(1, 3.5)
+            start_s += len(song) / RATE_HZ + pause_s * random.uniform(0.5, 1.5)
     return among_trees(random, track)
 
 
@@ -84,7 +82,7 @@ def insects(random: Generator, samples: int, *, count: int) -> Floats:
         # Each stroke of the wing falls in pitch as it slows.
         hz = np.asarray(random.uniform(4300, 5000) * (1 + 0.04 * pulses), np.float32)
         track += at_level(oscillate(hz, (1, 0.05)) * pulses, random.uniform(-54, -42))
-    rasp = noise(random, samples, lambda hz: high_pass(hz, 8500, 14) * low_pass(hz, 10_000, 14))
+    rasp = noise(random, samples, lambda hz: np.exp(-(((hz - 9500) / 900) ** 2)))
     strokes = _pulses(random, samples, per_s=random.uniform(20, 28), sounding=2, of=3)
     return among_trees(random, track) + at_level(rasp * strokes, random.uniform(-48, -40))
 
@@ -92,5 +90,5 @@ def insects(random: Generator, samples: int, *, count: int) -> Floats:
 def _pulses(random: Generator, samples: int, *, per_s: float, sounding: int, of: int | np.integer) -> Floats:
     """An envelope in which `sounding` of every `of` beats hold a pulse."""
     beats = (times_s(samples) + 0.02 * wander(random, samples, 0.7) + random.uniform(1, 2)) * per_s
-    envelope: Floats = np.sin(np.pi * beats) ** 4 * (beats.astype(np.int32) % of < sounding)
+    envelope: Floats = np.square(np.sin(np.pi * beats)) ** 2 * (beats.astype(np.int32) % of < sounding)
     return envelope

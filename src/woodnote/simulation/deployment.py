@@ -19,6 +19,7 @@ from woodnote.tables.write import write_csv
 FIRST_DAY = datetime(2024, 6, 3)
 DAYS = 4
 RECORDING_S = 15
+SITES_TABLE, WEATHER_TABLE = "sites.csv", "station.csv"
 
 _HOUR = timedelta(hours=1)
 _TIMEZONE, _UTC_OFFSET_S = "Europe/Paris", 7200
@@ -45,8 +46,8 @@ SITES = (
 )
 
 
-def write_deployment(folder: Path, on_progress: Callable[[float, float], None] | None = None) -> Path:
-    """Write each site's hourly recordings that are not there yet, and return the sites table."""
+def write_deployment(folder: Path, on_progress: Callable[[float, float], None]) -> None:
+    """Write each site's hourly recordings and the two tables, except those that are there already."""
     slots = [
         (site, hour) for site in SITES for hour in range(24 * DAYS) if hour not in site.flat_battery_hours
     ]
@@ -55,15 +56,14 @@ def write_deployment(folder: Path, on_progress: Callable[[float, float], None] |
         if not path.exists():
             with replacing(path) as partial, partial.open("wb") as file:
                 soundfile.write(file, soundscape(site, hour), RATE_HZ, "PCM_16", format="FLAC")
-        if on_progress:
-            on_progress(done, len(slots))
-    table = folder / "sites.csv"
-    if not table.exists():
-        write_csv(pl.DataFrame([_table_row(site) for site in SITES]), table)
-    return table
+        on_progress(done, len(slots))
+    tables = {SITES_TABLE: map(_site_row, SITES), WEATHER_TABLE: map(_station_row, range(24 * DAYS))}
+    for name, rows in tables.items():
+        if not (folder / name).exists():
+            write_csv(pl.DataFrame(list(rows)), folder / name)
 
 
-def _table_row(site: SimulatedSite) -> dict[str, str | float]:
+def _site_row(site: SimulatedSite) -> dict[str, str | float]:
     return {
         "site": site.name,
         "folder": site.name,
@@ -72,6 +72,16 @@ def _table_row(site: SimulatedSite) -> dict[str, str | float]:
         "timezone": _TIMEZONE,
         "clock offset": format_offset(_UTC_OFFSET_S),
         "habitat": site.habitat,
+    }
+
+
+def _station_row(hour: int) -> dict[str, str | float]:
+    """A station stamps each hour's readings with its end."""
+    random = np.random.default_rng(hour)
+    return {
+        "time": f"{FIRST_DAY + (hour + 1) * _HOUR:%Y-%m-%d %H:%M}",
+        "rain (mm)": round(random.uniform(1, 5) * (hour in _RAIN_HOURS), 1),
+        "wind speed (m/s)": round(random.uniform(0.2, 2) + 6 * (hour in _WIND_HOURS), 1),
     }
 
 
@@ -89,8 +99,8 @@ def soundscape(site: SimulatedSite, hour: int) -> Floats:
     sound = surroundings.stillness(random, samples)
     if is_day and not is_wet:
         chorus = np.exp(-(((after_sunrise_h - 0.7) / 2.3) ** 2)) + 0.4 * np.exp(-((after_sunset_h + 1) ** 2))
-        singers = round(site.dawn_singers * chorus) + int(random.random() < 0.07 * site.dawn_singers)
-        sound += animals.birds(random, samples, count=singers)
+        singers = round(site.dawn_singers * chorus) + int(random.random() < 0.13 * site.dawn_singers)
+        sound += animals.birds(random, samples, count=singers, pause_s=2 + 12 * max(1 - 2 * chorus, 0))
     # Insects start at dusk, and stop as the night grows cold.
     if after_sunset_h > -1 or after_sunrise_h < -4:
         sound += animals.insects(random, samples, count=3)

@@ -43,12 +43,17 @@ def wind(random: Generator, samples: int) -> Floats:
 
 
 def car(random: Generator, samples: int) -> Floats:
-    """Tyres and an engine that draw near and pass, dropping in pitch."""
-    from_nearest = (times_s(samples) - random.uniform(0.3, 0.7) * samples / RATE_HZ) / random.uniform(1.5, 3)
+    """A car in low gear, its engine louder than its tyres. It nears, and passes with a drop in pitch."""
+    from_nearest = (times_s(samples) - random.uniform(0.3, 0.7) * samples / RATE_HZ) / random.uniform(2, 4)
     nearness = 1 / np.sqrt(1 + from_nearest**2)
-    tyres = noise(random, samples, lambda hz: high_pass(hz, 800, 2) * low_pass(hz, 1100, 4))
-    body = noise(random, samples, lambda hz: high_pass(hz, 50, 2) * low_pass(hz, 120, 1.3))
-    grit = noise(random, samples, lambda hz: low_pass(hz, 2500, 2))
-    firing_hz = random.uniform(55, 85) * (1 - 0.05 * from_nearest * nearness)
-    engine = oscillate(firing_hz, (1, 0.6, 0.3, 0.25, 0.1, 0.1))
-    return at_level((tyres + 0.9 * body + 0.3 * grit * nearness + 0.5 * engine) * nearness, -34)
+    # The driver's foot moves, and no two firings are quite alike.
+    unsteadiness = 0.03 * wander(random, samples, 2) + 0.02 * wander(random, samples, 0.03)
+    firing_hz = random.uniform(45, 70) * (1 - 0.05 * from_nearest * nearness + unsteadiness)
+    # Cylinders differ, which puts weaker orders between the harmonics of the firing rate.
+    orders = np.arange(1, 25)
+    strengths = random.lognormal(0, 0.5, len(orders)) * np.where(orders % 2, 0.4, 1) / orders.clip(2)
+    engine = at_level(oscillate(firing_hz / 2, tuple(strengths.tolist())), 0)
+    puffs = 1 + 0.8 * oscillate(firing_hz)
+    exhaust = noise(random, samples, lambda hz: high_pass(hz, 70, 3) * low_pass(hz, 200, 1.3)) * puffs
+    tyres = noise(random, samples, lambda hz: high_pass(hz, 800, 2) * low_pass(hz, 1100, 3))
+    return at_level((engine + 0.18 * exhaust + 0.1 * tyres * nearness) * nearness, -32)

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
+from woodnote.reporting.report import write_report
 from woodnote.results.reading import Results
 from woodnote.results.settings import Settings
 from woodnote.results.writing import open_writer
-from woodnote.simulation.deployment import write_deployment
+from woodnote.simulation.deployment import SITES_TABLE, WEATHER_TABLE, write_deployment
 from woodnote.workflows.analyze import analyze
 
 RECORDINGS = "simulated-recordings"
@@ -18,7 +19,7 @@ def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None 
     """Simulate four days at two sites, and analyse them as any recordings would be.
 
     `out` becomes a results folder with its report, and holds the audio in `simulated-recordings`.
-    `on_progress` gets the recordings made and the number in all.
+    `on_progress` gets the per cent done, and 100.
     """
     out = Path(out).expanduser().resolve()
     recordings = out / RECORDINGS
@@ -29,6 +30,12 @@ def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None 
         and any(not path.name.startswith(".") for path in out.iterdir())
     ):
         raise WoodnoteError(f"{out} already holds other files. Give the demo a new or empty folder.")
+
+    def half(start: float) -> Callable[[float, float], None]:
+        return lambda done, total: on_progress(start + 50 * done / (total or 1), 100) if on_progress else None
+
     with open_writer(out, Settings.for_model(load_model(None))):
-        sites = write_deployment(recordings, on_progress)
-    return analyze(recordings, out, sites=sites)
+        write_deployment(recordings, half(0))
+    results = analyze(recordings, out, sites=recordings / SITES_TABLE, report=False, on_progress=half(50))
+    write_report(results, weather=recordings / WEATHER_TABLE)
+    return results

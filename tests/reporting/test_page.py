@@ -1,11 +1,13 @@
 """The report in Chromium. The fixture fails on any request or console error."""
 
 import csv
+import re
 import struct
 from datetime import datetime
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 import woodnote
 from tests.reporting.surveys import birds_between, schedule
@@ -101,6 +103,30 @@ def test_every_choice_draws_and_users_text_stays_text(open_page, report):
     assert "<u>old" in page.locator("#site-groups .ytick").all_text_contents()
     assert page.locator("main :is(img, b, i, u, script)").count() == 0
     assert saved_rows(page, "calendar")[0]["site"] == f"'{HOSTILE}"
+
+
+# Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
+DICHROMACIES = {
+    "protanopia": [[0.1523, 1.0526, -0.2049], [0.1145, 0.7863, 0.0992], [-0.0039, -0.0481, 1.052]],
+    "deuteranopia": [[0.3673, 0.8606, -0.228], [0.2801, 0.6725, 0.0474], [-0.0118, 0.0429, 0.9689]],
+}
+
+
+def test_colour_blind_readers_can_tell_the_false_colours_apart(open_page, report):
+    page = settled(open_page(report))
+
+    def least_difference():
+        keys = page.eval_on_selector_all(
+            "#false-colour .scatterpts", "(all) => all.map((key) => key.style.fill)"
+        )
+        linear = (np.array([re.findall(r"\d+", key) for key in keys], float) / 255) ** 2.2
+        seen = [(linear @ np.transpose(eye)).clip(1e-9) ** (1 / 2.2) for eye in DICHROMACIES.values()]
+        # Brightness shows the amount, so only hue can show the kind.
+        return min(pdist(colours / colours.max(axis=1, keepdims=True)).min() for colours in seen)
+
+    assert least_difference() > 0.8
+    choose(page, band="rgb")
+    assert least_difference() < 0.3
 
 
 def test_a_file_with_no_time_gets_its_own_timeline(open_page, tmp_path):

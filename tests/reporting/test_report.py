@@ -42,13 +42,41 @@ def test_the_findings_are_those_of_the_data(tmp_path):
         woodnote.report(write_results(tmp_path, recordings)), ".findings li"
     )
     assert commonest == "Birds sounded in 12% of the recorded time Next came vehicles (4%) and wind (2%)."
-    assert (
-        rhythm
-        == "Birds peaked from 05:00 to 09:00 Heard 75% of the time then, against 0% from 09:00 to 05:00."
+    assert rhythm == (
+        "The dawn chorus began at about 05:00 "
+        "Birds peaked from 05:00 to 09:00: 75% of the time then, against 0% from 09:00 to 05:00."
     )
     assert "most at oak From 8% of the time at road to 17% at oak" in sites
     assert "birds were heard less (0% against 100%)" in people
     assert re.search(r"reads 10% of the time.*in 80% of that time. The rest held wind or rain \(20%\)", ndsi)
+
+
+@pytest.mark.parametrize(
+    ("first_hour", "place", "words"),
+    [
+        (5, {"latitude": 31.49, "longitude": 110.36}, "The dawn chorus began about an hour before sunrise"),
+        (21, {}, "Song begins at about 21:00. If that is not dawn, give the sites’ zone"),
+    ],
+)
+def test_dawn_is_given_by_the_sun_and_never_claimed_at_night(tmp_path, first_hour, place, words):
+    recordings = schedule("oak", heard=birds_between(first_hour, 11), **place)
+    assert words in texts(woodnote.report(write_results(tmp_path, recordings)), ".findings li")[1]
+
+
+def test_a_site_is_not_said_to_lead_when_another_ties_with_it(tmp_path):
+    recordings = [
+        rows
+        for site, end_hour in (("ash", 9), ("elm", 9), ("oak", 6))
+        for rows in schedule(site, days=3, hours=range(4, 10), heard=birds_between(5, end_hour))
+    ]
+    findings = " ".join(texts(woodnote.report(write_results(tmp_path, recordings)), ".findings a"))
+    assert re.search("Birds sounded more at (ash|elm) than at oak", findings)
+
+
+def test_the_real_day_leads_with_its_dawn_chorus(shared, tmp_path):
+    woodnote.analyze(shared / "day" / "jura", tmp_path)
+    headline = texts(tmp_path / "report.html", ".findings a")[1]
+    assert re.fullmatch("The dawn chorus began at about (04:30|05:00|05:30)", headline)
 
 
 def test_a_change_through_the_season_is_a_finding(tmp_path):

@@ -24,4 +24,6 @@ def report(
         weather=weather,
         on_warning=warn,
     )
+    if sites or timezone or clock_offset:
+        say("To keep these sites and times for review and export, give them to analyze. It redoes no file.")
     say(f"Report: {path}")

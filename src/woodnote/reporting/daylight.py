@@ -22,6 +22,7 @@ _AFTER_SUNRISE_H = (np.arange(_BINS) * _BIN_H + 12) % 24 - 12
 _USUAL_DAWN_H = (-2.5, 2.0)
 _SIDE_H = 3.0
 _LEAST_RISE = 0.3
+MEAN_SUNRISE_H = 6
 
 
 def sun_table(survey: Survey) -> pl.DataFrame:
@@ -67,6 +68,12 @@ def dawns(survey: Survey, sun: pl.DataFrame) -> dict[str, float]:
         if (dawn_h := _dawn_h(shares)) is not None:
             found[str(site)] = dawn_h
     return found
+
+
+def dawns_by_clock(survey: Survey) -> dict[str, float]:
+    """The same for sites with no position, as hours from MEAN_SUNRISE_H on their own clocks."""
+    days = survey.daily.drop_nulls("date")
+    return dawns(survey, days.select("site", "date", sunrise=pl.lit(60 * MEAN_SUNRISE_H, pl.Int32)))
 
 
 def _dawn_h(shares: NDArray[np.float64]) -> float | None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from woodnote.labels import ANTHROPHONY
 from woodnote.reporting import coexistence, disagreement
-from woodnote.reporting.daylight import is_usual
+from woodnote.reporting.daylight import MEAN_SUNRISE_H, dawns_by_clock, is_usual
 from woodnote.reporting.estimates import MIN_SAMPLES, estimate
 from woodnote.reporting.pages import percent
 from woodnote.reporting.parts import Parts
@@ -61,13 +61,29 @@ def _rhythm(parts: Parts) -> Finding | None:
         return None
     peak, peak_share = _longest_run(shares, max(shares.values()))
     lull, lull_share = _longest_run(shares, min(shares.values()))
-    detail = f"{percent(peak_share)} of the time then, against {percent(lull_share)} {lull}."
-    if label == "birds" and parts.dawns_h:
-        minutes = round(median(parts.dawns_h.values()) * 2) * 30
-        side = "before" if minutes < 0 else "after"
-        when = f"about {abs(minutes)} minutes {side}" if minutes else "at about"
-        detail += f" The dawn chorus began {when} sunrise."
-    return Finding(f"{capitalised(noun(label))} peaked {peak}", f"Heard {detail}", "days")
+    peaked = f"{capitalised(noun(label))} peaked {peak}"
+    contrast = f"{percent(peak_share)} of the time then, against {percent(lull_share)} {lull}."
+    dawns_h = list((parts.dawns_h or dawns_by_clock(parts.survey)).values()) if label == "birds" else []
+    if not dawns_h:
+        return Finding(peaked, f"Heard {contrast}", "days")
+    if not all(map(is_usual, dawns_h)):
+        start = _clock_time(max(dawns_h, key=abs))
+        doubt = f"Song begins at about {start}. If that is not dawn, give the sites’ zone or position."
+        return Finding(peaked, f"Heard {contrast} {doubt}", "days")
+    dawn_h = round(2 * median(dawns_h)) / 2
+    when = _from_sunrise(dawn_h) if parts.dawns_h else f"at about {_clock_time(dawn_h)}"
+    return Finding(f"The dawn chorus began {when}", f"{peaked}: {contrast}", "days")
+
+
+def _from_sunrise(dawn_h: float) -> str:
+    if not dawn_h:
+        return "at about sunrise"
+    span = {0.5: "half an hour", 1: "an hour"}.get(abs(dawn_h), f"{abs(dawn_h):g} hours")
+    return f"about {span} {'before' if dawn_h < 0 else 'after'} sunrise"
+
+
+def _clock_time(dawn_h: float) -> str:
+    return "{:02}:{:02}".format(*divmod(round(60 * (MEAN_SUNRISE_H + dawn_h)) % 1440, 60))
 
 
 def _longest_run(shares: dict[int, float], level: float) -> tuple[str, float]:
@@ -103,8 +119,10 @@ def _sites(parts: Parts) -> Finding | None:
     elif most["low"] <= least["high"]:
         detail += " Their 95% intervals overlap."
     else:
-        return Finding(f"{capitalised(noun(label))} sounded most at {most['site']}", detail, "sites")
-    return Finding(f"No site clearly leads in {noun(label)}", detail, "sites")
+        leads_all = (rows["high"].head(-1).fill_null(1) < most["low"]).all()
+        where = f"most at {most['site']}" if leads_all else f"more at {most['site']} than at {least['site']}"
+        return Finding(f"{capitalised(noun(label))} sounded {where}", detail, "sites")
+    return Finding(f"{capitalised(noun(label))} showed no clear difference between sites", detail, "sites")
 
 
 def _change(parts: Parts) -> Finding | None:
@@ -145,9 +163,8 @@ def _people(parts: Parts) -> Finding | None:
     if share is None:
         return None
     if not share:
-        return Finding(
-            "No people were heard", "No window held speech, traffic or other human sound.", "overview"
-        )
+        detail = "The model found no speech, traffic or machines. It can miss faint ones."
+        return Finding("No human sound was heard", detail, "overview")
     compared = coexistence.compare(parts.company, []).filter(
         pl.col("label").is_in(["birds", "insects"]),
         pl.col("samples") >= MIN_SAMPLES,
@@ -181,15 +198,15 @@ def _ndsi(parts: Parts) -> Finding | None:
     rest = {
         "wind or rain": seconds[disagreement.WEATHER] + seconds[disagreement.WEATHER_AND_ANIMALS],
         "animals alone": seconds[disagreement.ANIMALS],
-        "neither animals nor weather": seconds[disagreement.NEITHER],
+        "only background sound": seconds[disagreement.NEITHER],
     }
     held = [f"{what} ({percent(held_s / noise_s)})" for what, held_s in rest.items() if held_s]
     people = seconds[disagreement.PEOPLE] / noise_s
     if people:
-        detail = f"People were heard in {'only ' * (people < 0.5)}{percent(people)} of that time."
+        detail = f"Human sound was heard in {'only ' * (people < 0.5)}{percent(people)} of that time."
         detail += f" The rest held {listed(held, 'or')}." if held else ""
     else:
-        detail = f"No people were heard in that time. It held {listed(held, 'or')}."
+        detail = f"No human sound was heard in that time. It held {listed(held, 'or')}."
     share = percent(noise_s / sum(seconds.values()))
     return Finding(f"NDSI (largest bin) reads {share} of the time as human noise", detail, "ndsi")
 

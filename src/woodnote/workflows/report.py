@@ -29,4 +29,5 @@ def report(
     if on_warning:
         for warning in results.warnings:
             on_warning(warning)
-    return write_report(results, weather=None if weather is None else Path(weather), on_warning=on_warning)
+    station = None if weather is None else Path(weather).expanduser()
+    return write_report(results, weather=station, on_warning=on_warning)

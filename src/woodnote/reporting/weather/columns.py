@@ -57,22 +57,7 @@ _WIND_UNITS = {
     r"m[/_ ]?s|m/sec|mps|met(?:er|re)s?(?:/| per )second": 1.0,
 }
 _VALUE_AND_UNIT = re.compile(r"([-+]?[\d.,]*\d) ?([a-z/ ]*|\*)", re.IGNORECASE)
-_MISSING_WORDS = (
-    "m",
-    "mq",
-    "missing",
-    "inf",
-    "-inf",
-    "err",
-    "error",
-    "*",
-    "**",
-    "***",
-    "/",
-    "//",
-    "///",
-    "nd",
-)
+_MISSING_WORD = re.compile(r"m|mq|missing|nd|-?inf|err|error|#.*|[-.*/ ]*")
 _TRACE_WORDS = ("t", "ts", "tr", "trace", "calm")
 # Stations write 999, 6999, 32766 and the like for "no reading", as well as negative numbers.
 _LEAST_CODE = 999
@@ -96,7 +81,7 @@ def measurements(table: Table, key: str) -> list[float | None]:
 
     def bare(cell: str) -> str:
         text = plain(cell).lower()
-        if text in _MISSING_WORDS or text.startswith("#") or not text.strip("-. "):
+        if _MISSING_WORD.fullmatch(text):
             return ""
         found = _VALUE_AND_UNIT.fullmatch(text)
         return "0" if text in _TRACE_WORDS else found[1] if found else cell

@@ -3,7 +3,9 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from itertools import accumulate, pairwise
+from itertools import pairwise
+
+import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.reporting.weather.columns import UTC_COLUMNS
@@ -36,7 +38,12 @@ def read_stamps(table: Table) -> list[datetime | None]:
     dates = ["-".join(filter(None, cells)) for cells in zip(*map(table.texts, of_date), strict=True)]
     if of_day := keys[len(of_date) :]:
         # A date may be typed once, beside the first reading of its day.
-        dates = list(accumulate(dates, lambda above, own: own or above))
+        dates = (
+            pl.Series([date or None for date in dates], dtype=pl.String)
+            .forward_fill()
+            .fill_null("")
+            .to_list()
+        )
         times = [_time_of_day(":".join(cells)) for cells in zip(*map(table.texts, of_day), strict=True)]
         dates = [_joined(date, time) for date, time in zip(dates, times, strict=True)]
     # Davis stations write 1:30p for 1:30 pm.

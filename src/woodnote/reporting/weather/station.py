@@ -111,11 +111,11 @@ def _timed_rows(
         raise table.error(sites.index(""), f"the column {quoted(table.name('site'))} is empty. Fill it in.")
     offsets = []
     for stamp, zone in zip(stamps, table.values("utc offset", parse_zone), strict=True):
-        own = stamp and stamp.replace(tzinfo=stamp.tzinfo or zone).utcoffset()
+        own = stamp.replace(tzinfo=stamp.tzinfo or zone).utcoffset() if stamp else None
         offsets.append(None if is_daily else offset_s if own is None else int(own.total_seconds()))
     # A row for a whole day bears that day's date, and any other the end of its period.
     ends = [stamp and stamp.replace(tzinfo=None) + DAY * is_daily for stamp in stamps]
-    schema = pl.Schema({"site": pl.String, "time": pl.Datetime("us"), "offset_s": pl.Int32})
+    schema = pl.Schema({"site": pl.String(), "time": pl.Datetime("us"), "offset_s": pl.Int32()})
     return pl.DataFrame({"site": sites, "time": ends, "offset_s": offsets}, schema)
 
 

@@ -1,7 +1,6 @@
 // Heatmaps, and the day × time-of-day kind that several sections draw.
 
-// Lightness falls steadily from sand to navy, so the order survives colour blindness and grey print.
-const SEQUENTIAL = ["#fdf6d0", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84"];
+const SEQUENTIAL = getComputedStyle(document.body).getPropertyValue("--ramp").trim().split(", ");
 const DIVERGING = ["#8c3b00", "#e08214", "#fdd9a0", "#f6f3e7", "#b5dbe8", "#4393c3", "#0c2c84"];
 const NO_VALUE = "#b4b9b5";
 const colourScale = (colours) => colours.map((colour, i) => [i / (colours.length - 1), colour]);

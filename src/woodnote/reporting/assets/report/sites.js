@@ -56,6 +56,8 @@ figure("map", () => {
     color: values,
     colorscale: colourScale(SEQUENTIAL),
     colorbar,
+    // From 0, or a difference of one point would span every colour.
+    ...(measure.isShare && { cmin: 0, cmax: Math.max(...values, 1) }),
     line: { color: INK, width: 1 },
   };
   const dots = {

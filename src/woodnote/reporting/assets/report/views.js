@@ -1,6 +1,7 @@
 // NDSI beside the classifier: the two views of one week, and the intervals on which they disagree.
 
-const VERDICT_COLOURS = [VERMILION, BLUE, SKY, GREEN, GREY, "#f3efdc"];
+// Not grey beside green, which are one colour to many readers.
+const VERDICT_COLOURS = [VERMILION, BLUE, SKY, GREEN, INK, "#f3efdc"];
 const WEEK_HEIGHT = Math.max(330, heightFor(ofKind("source").length, 20));
 
 function chosenWeek(site) {

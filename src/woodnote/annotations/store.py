@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import locate, storable
@@ -105,11 +105,9 @@ class Store:
         """Save all of the decisions about one recording or none, and return the ids that undo them."""
         with self._writing() as database:
             self._place(database, recording)
-            insert = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL) RETURNING id"
-            return [
-                database.execute(insert, (*vars(decision).values(), _now())).fetchone()[0]
-                for decision in decisions
-            ]
+            insert = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+            rows = ((*vars(decision).values(), _now()) for decision in decisions)
+            return [cast(int, database.execute(insert, row).lastrowid) for row in rows]
 
     def undo(self, ids: Sequence[int]) -> None:
         with self._writing() as database:

@@ -56,19 +56,8 @@ def write_clips(request: Request, *, limit: int = USUAL_LIMIT, surroundings_s: f
     if not written:
         raise WoodnoteError("None of the chosen windows could be read. Connect their drive, or give --audio.")
     index = pl.concat(written).sort("label", "score", "clip", descending=[False, True, False])
-    columns = (
-        "clip",
-        "label",
-        "score",
-        "site",
-        "time",
-        "utc_offset_s",
-        "file",
-        "start_s",
-        "end_s",
-        "clip_start_s",
-    )
-    write_table(index.select(columns).lazy(), request.to / INDEX, results=results)
+    place = ("site", "time", "utc_offset_s", "file", "start_s", "end_s", "clip_start_s")
+    write_table(index.select("clip", "label", "score", *place).lazy(), request.to / INDEX, results=results)
 
 
 def _best(request: Request, label: str, limit: int) -> pl.DataFrame:

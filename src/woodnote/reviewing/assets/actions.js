@@ -10,7 +10,18 @@ const NEED_SCORES = ["highest", "uncertain", "random"];
 const FETCH_AHEAD = 5;
 
 // `label` is the queue's; `marking` is the one that the keys mark, which the arrows can change for one window.
-const state = { labels: [], sites: [], label: null, marking: null, queue: "highest", like: null, windows: [], at: -1, open: null, hasMore: false };
+const state = {
+  labels: [],
+  sites: [],
+  label: null,
+  marking: null,
+  queue: "highest",
+  like: null,
+  windows: [],
+  at: -1,
+  open: null,
+  hasMore: false,
+};
 const undoable = [];
 
 const chosen = () => state.labels.find(({ name }) => name === state.label);
@@ -33,7 +44,9 @@ async function refreshLabels() {
   // A label that was added and then undone stays on offer until the page is reloaded.
   const gone = state.labels.filter(({ name }) => !overview.labels.some((label) => label.name === name));
   state.labels = [...overview.labels, ...gone];
-  $("label").replaceChildren(...state.labels.map(({ name }) => new Option(name, name, false, name === state.label)));
+  $("label").replaceChildren(
+    ...state.labels.map(({ name }) => new Option(name, name, false, name === state.label)),
+  );
   return overview;
 }
 
@@ -45,10 +58,15 @@ export async function chooseLabel(label) {
 
 export async function refreshHeatmap() {
   const site = $("site").value || null;
-  const clocks = new Set(state.sites.filter((row) => !site || row.site === site).map((row) => row.clock_name));
+  const clocks = new Set(
+    state.sites.filter((row) => !site || row.site === site).map((row) => row.clock_name),
+  );
   const clock = clocks.size === 1 ? [...clocks][0] : "each site's own clock";
   const what = hasScores() ? `Share of time with ${state.label}` : "Recorded hours";
-  showHeatmap(await get("heatmap", { label: state.label, site }), `${what}, by ${clock}. Click an hour or a date.`);
+  showHeatmap(
+    await get("heatmap", { label: state.label, site }),
+    `${what}. Times: ${clock}. Click an hour or a date to hear it.`,
+  );
 }
 
 export async function chooseQueue(queue) {
@@ -95,14 +113,16 @@ async function fetchMore() {
 }
 
 function describeQueue(count) {
-  if (state.queue === "random") return "Detections and near misses from all sites, scores hidden. Answer each in turn.";
+  if (state.queue === "random")
+    return "Detections and near misses from all sites, scores hidden. Answer each in turn.";
   const order = {
     highest: `highest ${state.label} score first`,
     time: "earliest first",
     labelled: `labelled for ${state.label}`,
     uncertain: "unlabelled, nearest the threshold first",
     novel: "unlabelled, least like the training sounds first",
-    similar: state.like && `unlabelled, most like ${clockTime(state.like) ?? elapsed(state.like.start_s)} first`,
+    similar:
+      state.like && `unlabelled, most like ${clockTime(state.like) ?? elapsed(state.like.start_s)} first`,
   };
   return `${count.toLocaleString("en")} window${count === 1 ? "" : "s"}, ${order[state.queue]}`;
 }
@@ -111,7 +131,10 @@ async function open(index) {
   const clip = state.windows[index] ?? null;
   Object.assign(state, { at: index, marking: state.label, open: null });
   openClip(clip);
-  const none = state.queue === "random" ? "No window is left to sample." : "No window matches. Clear the filters, or choose another queue.";
+  const none =
+    state.queue === "random"
+      ? "No window is left to sample."
+      : "No window matches. Clear the filters, or choose another queue.";
   Object.assign($("empty"), { hidden: Boolean(clip), textContent: none });
   if (clip) state.open = await get("window", nameOf(clip));
   draw();
@@ -136,7 +159,12 @@ export function moveMarking(step) {
 async function save(states) {
   if (!state.open) return;
   const sampled = state.queue === "random" && Object.hasOwn(states, state.label) ? state.label : null;
-  const saved = await post("decisions", { ...nameOf(state.open), states, sampled, reviewer: $("reviewer").value }).catch((error) => {
+  const saved = await post("decisions", {
+    ...nameOf(state.open),
+    states,
+    sampled,
+    reviewer: $("reviewer").value,
+  }).catch((error) => {
     throw new Error(`Not saved. ${error.message}`);
   });
   const [[label, answer], ...others] = Object.entries(states);
@@ -156,12 +184,15 @@ export async function answer(given, { stay = false } = {}) {
   // Answers after a skipped window of the random sample count only once it is answered too.
   const skipped = state.queue === "random" ? state.windows.findIndex((clip) => !clip.state) : -1;
   if (skipped >= 0 && skipped < state.at) return open(skipped);
-  if (state.at + 1 === state.windows.length && !state.hasMore) $("status").append(" That was the last of this queue.");
+  if (state.at + 1 === state.windows.length && !state.hasMore)
+    $("status").append(" That was the last of this queue.");
   await move(1);
 }
 
 export async function markOthersAbsent() {
-  const others = state.labels.filter(({ name }) => name !== state.label && !Object.hasOwn(state.open?.decisions ?? {}, name));
+  const others = state.labels.filter(
+    ({ name }) => name !== state.label && !Object.hasOwn(state.open?.decisions ?? {}, name),
+  );
   if (others.length) await save(Object.fromEntries(others.map(({ name }) => [name, "absent"])));
 }
 
@@ -204,5 +235,7 @@ async function applyThreshold(threshold) {
   await post("threshold", { label: state.label, threshold });
   await refreshLabels();
   await chooseLabel(state.label);
-  tell(`Saved: the threshold of ${state.label} is ${threshold.toFixed(2)}. The report and exports now use it.`);
+  tell(
+    `Saved: the threshold of ${state.label} is ${threshold.toFixed(2)}. The report and exports now use it.`,
+  );
 }

@@ -6,9 +6,7 @@ const HOUR_MS = 3600e3;
 const TOP_PX = 15;
 // Up to this many days are rows. More are columns, as the panel is wider than it is tall.
 const MOST_ROWS = 16;
-// Viridis, which colour-blind readers can order. Unrecorded hours stay pale.
-const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
-const UNRECORDED = "#eceeea";
+const RAMP = getComputedStyle(document.body).getPropertyValue("--ramp").split(",");
 const NO_SCORES = "#9aa69f";
 
 const canvas = $("heatmap");
@@ -16,9 +14,16 @@ let map = null;
 
 function colour(share) {
   if (share === null) return NO_SCORES;
-  const level = (4 * share) / map.top;
-  const step = Math.min(Math.floor(level), 3);
-  return `rgb(${RAMP[step].map((low, at) => low + (RAMP[step + 1][at] - low) * (level - step))})`;
+  const level = ((RAMP.length - 1) * share) / map.top;
+  const step = Math.min(Math.floor(level), RAMP.length - 2);
+  return `color-mix(in srgb, ${RAMP[step]}, ${RAMP[step + 1]} ${Math.round(100 * (level - step))}%)`;
+}
+
+// As in the report, time with no audio is hatched, so that it never looks like silence.
+function hatching(pen) {
+  const tile = new OffscreenCanvas(6, 6);
+  Object.assign(tile.getContext("2d"), { strokeStyle: "#b4b9b5" }).stroke(new Path2D("M0 6L6 0"));
+  return pen.createPattern(tile, "repeat");
 }
 
 // The site's clock is written as if it were UTC, so that the browser's own zone plays no part.
@@ -28,7 +33,9 @@ export function showHeatmap({ first_day, cells }, note) {
   const shares = new Map(cells.map(([day, hour, share]) => [24 * day + hour, share]));
   // Up to the highest share, so that a rare sound still shows.
   const top = Math.ceil(100 * cells.reduce((most, cell) => Math.max(most, cell[2]), 0)) / 100 || 1;
-  map = cells.length ? { shares, top, note, days: cells.at(-1)[0] + 1, firstMs: Date.parse(first_day) } : null;
+  map = cells.length
+    ? { shares, top, note, days: cells.at(-1)[0] + 1, firstMs: Date.parse(first_day) }
+    : null;
   canvas.hidden = $("period").hidden = !map;
   $("map-scale").hidden = !map || cells[0][2] === null;
   $("map-top").textContent = percent(top);
@@ -41,7 +48,14 @@ function layOut() {
   const leftPx = daysDown ? 68 : 32;
   const [columns, rows] = daysDown ? [24, map.days] : [map.days, 24];
   const height = Math.min(22, Math.floor((0.2 * innerHeight) / rows));
-  Object.assign(map, { daysDown, leftPx, columns, rows, height, width: (canvas.clientWidth - leftPx) / columns });
+  Object.assign(map, {
+    daysDown,
+    leftPx,
+    columns,
+    rows,
+    height,
+    width: (canvas.clientWidth - leftPx) / columns,
+  });
   canvas.style.height = `${TOP_PX + rows * height}px`;
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
@@ -57,16 +71,27 @@ export function drawHeatmap() {
   layOut();
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.fillStyle = UNRECORDED;
+  pen.fillStyle = hatching(pen);
   pen.fillRect(...corner(0, 0), map.columns * map.width, map.rows * map.height);
-  const [since, until] = ["since", "until"].map((id) => (Date.parse(`${$(id).value}Z`) - map.firstMs) / HOUR_MS);
+  const [since, until] = ["since", "until"].map(
+    (id) => (Date.parse(`${$(id).value}Z`) - map.firstMs) / HOUR_MS,
+  );
   const drawn = (px) => (px > 8 ? px - 0.5 : Math.ceil(px));
   for (const [hour, share] of map.shares) {
+    const place = corner(Math.floor(hour / 24), hour % 24);
+    pen.clearRect(...place, map.width, map.height);
     pen.globalAlpha = hour + 1 <= since || hour >= until ? 0.3 : 1;
     pen.fillStyle = colour(share);
-    pen.fillRect(...corner(Math.floor(hour / 24), hour % 24), drawn(map.width), drawn(map.height));
+    pen.fillRect(...place, drawn(map.width), drawn(map.height));
   }
-  drawAxes(Object.assign(pen, { globalAlpha: 1, fillStyle: "#58665f", font: "11px sans-serif", textBaseline: "top" }));
+  drawAxes(
+    Object.assign(pen, {
+      globalAlpha: 1,
+      fillStyle: "#58665f",
+      font: "11px sans-serif",
+      textBaseline: "top",
+    }),
+  );
 }
 
 function drawAxes(pen) {
@@ -96,11 +121,15 @@ export function watchHeatmap(onPick) {
   canvas.onmousemove = (event) => {
     const [first, hours] = pointedAt(event);
     const share = map.shares.get(first);
-    const heard = share === undefined ? "not recorded" : share === null ? "recorded" : `${percent(share)} of the time`;
-    const notes = { 0: map.note, 1: `${stamp(first).replace("T", " ")}: ${heard}`, 24: `All of ${stamp(first).slice(0, 10)}` };
+    const heard =
+      share === undefined ? "not recorded" : share === null ? "recorded" : `${percent(share)} of the time`;
+    const notes = {
+      0: map.note,
+      1: `${stamp(first).replace("T", " ")}: ${heard}`,
+      24: `All of ${stamp(first).slice(0, 10)}`,
+    };
     $("map-note").textContent = notes[hours];
   };
   canvas.onmouseleave = () => map && ($("map-note").textContent = map.note);
   addEventListener("resize", drawHeatmap);
-  $("map-scale").style.setProperty("--ramp", RAMP.map((rgb) => `rgb(${rgb})`).join());
 }

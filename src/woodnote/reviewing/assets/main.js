@@ -24,11 +24,25 @@ const ACTIONS = {
   surroundings: playSurroundings,
   zoom: nextZoom,
 };
-const KEYS = new Map(Object.entries({
-  p: "present", a: "absent", u: "unknown", o: "othersAbsent", l: "newLabel", z: "undo", m: "similar",
-  arrowright: "next", arrowleft: "previous", arrowdown: "labelBelow", arrowup: "labelAbove",
-  " ": "play", s: "surroundings", f: "zoom", "?": "keys",
-}));
+const KEYS = new Map(
+  Object.entries({
+    p: "present",
+    a: "absent",
+    u: "unknown",
+    o: "othersAbsent",
+    l: "newLabel",
+    z: "undo",
+    m: "similar",
+    arrowright: "next",
+    arrowleft: "previous",
+    arrowdown: "labelBelow",
+    arrowup: "labelAbove",
+    " ": "play",
+    s: "surroundings",
+    f: "zoom",
+    "?": "keys",
+  }),
+);
 
 addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
@@ -47,7 +61,8 @@ addEventListener("keydown", (event) => {
 addEventListener("click", (event) => event.detail && event.target.closest("button, #autoplay")?.blur());
 addEventListener("change", (event) => event.target.matches("select") && event.target.blur());
 
-for (const button of document.querySelectorAll("[data-action]")) button.onclick = ACTIONS[button.dataset.action];
+for (const button of document.querySelectorAll("[data-action]"))
+  button.onclick = ACTIONS[button.dataset.action];
 for (const button of $("queues").children) {
   const { queue } = button.dataset;
   button.onclick = queue === "similar" ? ACTIONS.similar : () => inTurn(() => actions.chooseQueue(queue));

@@ -23,7 +23,11 @@ export async function request(path, query = {}, options = {}) {
 export const get = async (path, query) => (await request(path, query)).json();
 
 export async function post(path, body) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   return (await request(path, {}, options)).json();
 }
 

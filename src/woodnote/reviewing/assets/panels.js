@@ -71,9 +71,14 @@ export function showCheck(check, modelThreshold, onApply) {
   const changes = suggested !== null && suggested !== threshold;
   const known = precision ? estimate(precision) : "no detection heard yet";
   $("precision").textContent = `Precision of ${label} at ${threshold.toFixed(2)}: ${known}`;
-  $("advice").textContent = check.advice + (changes ? ` Precision there: ${estimate(check.suggested_precision)}.` : "");
+  $("advice").textContent =
+    check.advice + (changes ? ` Precision there: ${estimate(check.suggested_precision)}.` : "");
   const offer = (id, shown, text, value) =>
-    Object.assign($(id), { hidden: !shown, textContent: `${text} ${value?.toFixed(2)}`, onclick: () => onApply(value) });
+    Object.assign($(id), {
+      hidden: !shown,
+      textContent: `${text} ${value?.toFixed(2)}`,
+      onclick: () => onApply(value),
+    });
   offer("apply", changes, "Apply threshold", suggested);
   offer("restore", threshold !== modelThreshold, "Back to", modelThreshold);
 }

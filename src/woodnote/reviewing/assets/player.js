@@ -2,7 +2,11 @@
 
 import { $, clockTime, element, elapsed, nameOf, request } from "./page.js";
 
-const ZOOMS = [{ topHz: 12000, stepHz: 2000 }, { topHz: 4000, stepHz: 1000 }, { topHz: 1500, stepHz: 500 }];
+const ZOOMS = [
+  { topHz: 12000, stepHz: 2000 },
+  { topHz: 4000, stepHz: 1000 },
+  { topHz: 1500, stepHz: 500 },
+];
 
 const audio = $("audio");
 let clip = null;
@@ -21,7 +25,10 @@ export function openClip(opened) {
   $("where").textContent = `${clip.site} · ${clockTime(clip) ?? "no usable time"}`;
   $("file").textContent = $("file").title = `${clip.file} at ${elapsed(clip.start_s)}`;
   $("no-audio").hidden = true;
-  Object.assign($("frame").style, { left: share(clip.start_s - clip.from_s), width: share(clip.end_s - clip.start_s) });
+  Object.assign($("frame").style, {
+    left: share(clip.start_s - clip.from_s),
+    width: share(clip.end_s - clip.start_s),
+  });
   const ticks = [];
   for (let second = Math.ceil(clip.from_s - clip.start_s); clip.start_s + second <= clip.to_s; second++) {
     const left = share(clip.start_s + second - clip.from_s);
@@ -38,7 +45,8 @@ export function openClip(opened) {
 
 function drawSpectrogram() {
   const { topHz, stepHz } = ZOOMS[zoom];
-  const tick = (_, at) => element("span", { style: { bottom: `${(100 * at * stepHz) / topHz}%` } }, `${(at * stepHz) / 1000} kHz`);
+  const tick = (_, at) =>
+    element("span", { style: { bottom: `${(100 * at * stepHz) / topHz}%` } }, `${(at * stepHz) / 1000} kHz`);
   $("frequencies").replaceChildren(...Array.from({ length: topHz / stepHz + 1 }, tick));
   $("spectrogram").hidden = true;
   fetchMedia("spectrogram", { top_hz: topHz }, (blob) => {

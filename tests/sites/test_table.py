@@ -60,6 +60,22 @@ def test_the_sign_applies_to_minutes_too(text):
     assert parse_coordinate(text, "longitude") == -0.5
 
 
+@pytest.mark.parametrize(
+    ("header", "offset"),
+    [
+        ("recorder_serial,date_start,date_end,utc_offset_hours", "5.5"),
+        ("AudioMoth ID,Deployment date,Retrieval date,Offset (min)", "330"),
+        ("Serial no.,Start date (local),End date (local),clock_offset_s", "19800"),
+        ("device,deployment_start,deployment_end,Offset from UTC", "+5:30"),
+    ],
+)
+def test_usual_headings_are_not_taken_for_the_users_own(tmp_path, header, offset):
+    table = read(tmp_path, f"site,{header}\na,A1,2024-05-01,2024-05-02,{offset}")
+    assert table.deployments == [
+        Deployment(2, "a", None, "A1", datetime(2024, 5, 1), datetime(2024, 5, 3), 19800, None)
+    ]
+
+
 def test_a_zone_that_is_no_time_zone_is_the_users_own_column(tmp_path):
     assert read(tmp_path, "site,zone\na,buffer").sites["a"] == Site(own_columns={"zone": "buffer"})
 
@@ -86,6 +102,7 @@ def test_corrections(text, seconds):
         ("site,timezone\na,CST", "not a time zone"),
         ("site,timezone\na,UTC\na,Asia/Tokyo", "line 3: .*another time zone"),
         ("site,correction\na,5", "no unit"),
+        ("site,clock offset (s)\na,8", "is it a clock correction"),
         ("site;correction\na;1,500 s", "thousands or decimals"),
         ("site,start,end\na,2024-05-02,2024-05-01", "ends before"),
         ("site,start,end\na,2024-01-01,03/04/2024", "line 2: as the deployment's end.*month first"),
@@ -95,7 +112,7 @@ def test_corrections(text, seconds):
         ("site\n" + "a\n" * 10_001, "10,000 deployments"),
         ("site\n" + "a\n" * 201, "200 rows"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(WoodnoteError, match=message):

@@ -1,9 +1,10 @@
-"""The cells that only a sites table has: coordinates and clock corrections."""
+"""The cells that only a sites table has: coordinates, clock offsets and clock corrections."""
 
 import re
+from contextlib import suppress
 from typing import Literal
 
-from woodnote.tables.values import plain, quoted
+from woodnote.tables.values import parse_offset, plain, quoted
 
 Axis = Literal["latitude", "longitude"]
 
@@ -55,6 +56,22 @@ def split_pair(text: str) -> dict[Axis, str]:
     raise ValueError(f"{quoted(text)} is not a latitude and a longitude such as 31.4932, 110.3021")
 
 
+def parse_clock_offset(text: str, *, heading: str = "") -> int:
+    """Seconds east of UTC. A bare number is in hours, unless the heading ends in another unit."""
+    unit_s = _UNITS_S.get(_heading_unit(heading))
+    if unit_s in (1, 60) and re.fullmatch(r"[+-]?\d{1,5}", plain(text)):
+        with suppress(ValueError):
+            return parse_offset(f"{int(plain(text)) * unit_s / 3600:g}")
+        raise ValueError(f"{quoted(text)} is not an offset from UTC (is it a clock correction?)")
+    return parse_offset(text)
+
+
+def _heading_unit(heading: str) -> str:
+    """The unit of time with which a heading ends, or nothing."""
+    word: str = re.findall("[a-z]+", f"x {heading.lower()}")[-1]
+    return word if word in _UNITS_S else ""
+
+
 def parse_correction(text: str, *, heading: str = "") -> float:
     """Seconds from `-1:30`, `+0:02:15`, `90 s` or `1 d 2 h`. A bare number needs its unit in the heading."""
     typed = plain(text[:80]).lower()
@@ -62,10 +79,10 @@ def parse_correction(text: str, *, heading: str = "") -> float:
     if re.search(r"(?<![\d:])[1-9]\d{0,2}[.,]\d{3}(?!\d)", amount):
         raise ValueError(f"{quoted(text)} could hold thousands or decimals; write it like 1500 s or 1.5 s")
     if re.fullmatch(_NUMBER, amount):
-        unit = re.findall("[a-z]+", f"x {heading.lower()}")[-1]
-        if unit not in _UNITS_S and amount.strip("0.,"):
+        unit = _heading_unit(heading)
+        if not unit and amount.strip("0.,"):
             raise ValueError(f"{quoted(text)} has no unit; write {typed} s, {typed} min or {typed} h")
-        amount += unit if unit in _UNITS_S else "s"
+        amount += unit or "s"
     if span := _CLOCK_SPAN.fullmatch(amount):
         amount = f"{span[1]}h{span[2]}m{span[3] or 0}s"
     parts = _AMOUNT.findall(amount)

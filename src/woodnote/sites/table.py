@@ -9,23 +9,32 @@ from itertools import combinations
 from pathlib import Path
 
 from woodnote.errors import WoodnoteError
-from woodnote.sites.cells import Axis, parse_coordinate, parse_correction, split_pair
+from woodnote.sites.cells import Axis, parse_clock_offset, parse_coordinate, parse_correction, split_pair
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.sheets import too_large
-from woodnote.tables.values import CellError, is_missing, parse_offset, quoted
+from woodnote.tables.values import CellError, is_missing, quoted
 
 MAX_DEPLOYMENTS = 10_000
 MAX_DEPLOYMENTS_OF_A_RECORDER = 200
+
+
+def _date_of(event: str) -> re.Pattern[str]:
+    """Headings such as `deployed`, `date_start`, `Deployment end date` and `Start (local)`."""
+    return re.compile(rf"(?i)^(deployment.?)?(date.?)?({event})(.?date)?\W*([(\[].*)?$")
+
 
 _IN_DEGREES = r"[_ °]*(dd|deg|[nsew]$|$)"
 _COLUMNS: Expected = {
     "site": ("site name", "site id", "site code", "sites", "name", "station", "plot", "location", "point"),
     "folder": ("folder name", "directory", "dir", "path"),
-    "recorder": ("recorder id", "device id", "serial", "serial number", "device", "prefix"),
-    "start": ("start date", "from", "date from", "deployed", "date deployed", "deployment start", "begin"),
-    "end": ("end date", "to", "date to", "retrieved", "date retrieved", "deployment end", "until", "stop"),
+    "recorder": (
+        *("recorder id", "device id", "serial", "serial number", "device", "prefix"),
+        re.compile(r"(?i)^((recorder|device|unit).?)?serial|^(audiomoth|aru).?id"),
+    ),
+    "start": ("from", "date from", "deployment date", _date_of("start|begin|deploy|deployed|installed")),
+    "end": ("to", "date to", "until", "collection date", _date_of("end|stop|retrieved|retrieval|collected")),
     "start time": ("time deployed", "start datetime"),
     "end time": ("time retrieved", "end datetime"),
     "latitude": ("lat", "decimal latitude", re.compile(rf"(?i)^(gps.)?lat(itude)?{_IN_DEGREES}")),
@@ -38,7 +47,11 @@ _COLUMNS: Expected = {
     ),
     "coordinates": ("gps", "lat lon", "lat long"),
     "timezone": ("tz", "iana zone", "site zone"),
-    "clock offset": ("recorder offset", "utc offset", "clock utc offset", "offset", "clock offset h"),
+    "clock offset": (
+        re.compile(r"(?i)(clock|recorder).*offset"),
+        re.compile(r"(?i)(utc|gmt).*offset|offset.*(utc|gmt)"),
+        "offset",
+    ),
     "clock correction": (re.compile(r"(?i)^(clock|time)?.?correction"),),
 }
 
@@ -89,7 +102,9 @@ def read_sites(path: Path) -> SitesTable:
         table.values("folder", str),
         table.values("recorder", str),
         *_spans(table),
-        table.values("clock offset", parse_offset),
+        table.values(
+            "clock offset", lambda text: parse_clock_offset(text, heading=table.name("clock offset"))
+        ),
         table.values(
             "clock correction", lambda text: parse_correction(text, heading=table.name("clock correction"))
         ),

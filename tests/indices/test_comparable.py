@@ -97,3 +97,12 @@ def test_false_colours_light_the_band_of_a_call_and_nothing_past_nyquist():
     assert bands["band_cover"].max() / 255 == pytest.approx(0.2, abs=0.03)
     assert bands["band_aci"][:43].all()
     assert not bands["band_aci"][43:].any()
+
+
+def test_false_colours_are_dark_above_a_filters_edge_but_not_in_a_notch():
+    spectrum = np.fft.rfft(noise(5))
+    spectrum[3000 * 5 : 4000 * 5] *= 0.05
+    spectrum[10_500 * 5 :] *= 0.05
+    aci = measure(np.fft.irfft(spectrum).astype(np.float32), BandMeasures)["band_aci"]
+    assert aci[:56].all()
+    assert not aci[57:].any()

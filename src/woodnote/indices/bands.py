@@ -15,6 +15,8 @@ _BAND_SUM = np.ones(_BINS_PER_BAND, np.float32)
 _BAND_CENTRES_HZ = (np.arange(BANDS) + 0.5) * BANDS_TOP_HZ / BANDS
 # Steady noise stays under this multiple (6 dB) of its own lower quartile nearly all the time.
 _COVER_RATIO = 4
+# Past the edge of a recorder's or encoder's filter, a band holds only artefacts, which measure as activity.
+_EMPTY_RATIO = 10 ** (-15 / 10)
 
 
 class BandMeasures:
@@ -22,12 +24,13 @@ class BandMeasures:
 
     `band_aci` is the mean step of the band's amplitude over its mean amplitude. `band_entropy` is one
     less the entropy of its power over time, so brief calls are bright. `band_cover` is the share of
-    frames that lie 6 dB over its background. Bands above the recording's Nyquist frequency are 0.
+    frames that lie 6 dB over its background. Bands above all that the recording holds are 0.
     """
 
     def __init__(self, rate_hz: int) -> None:
         self._recorded = rate_hz / 2 > _BAND_CENTRES_HZ
         self._sums = np.zeros((len(BAND_COLUMNS), BANDS))
+        self._power = np.zeros(BANDS)
         self._frames = 0
 
     def add(self, power: Floats) -> None:
@@ -38,13 +41,17 @@ class BandMeasures:
         by_band += TINY
         amplitude = np.sqrt(by_band)
         aci = np.abs(amplitude[1:] - amplitude[:-1]).sum(axis=0) / amplitude.sum(axis=0)
-        shares = by_band / by_band.sum(axis=0)
+        totals = by_band.sum(axis=0)
+        shares = by_band / totals
         burstiness = 1 + (shares * np.log(shares + TINY)).sum(axis=0) / math.log(frames)
         background = np.sort(by_band.T)[:, frames // 4]
         cover = (by_band > _COVER_RATIO * background).sum(axis=0) / frames
         self._sums += frames * np.array([aci, burstiness, cover])
+        self._power += totals
         self._frames += frames
 
     def values(self) -> dict[str, NDArray[np.uint8]]:
-        means = np.clip(self._sums / max(self._frames, 1), 0, 1) * self._recorded
+        held = self._recorded & (self._power >= _EMPTY_RATIO * np.sort(self._power)[BANDS // 2])
+        below_top = np.logical_or.accumulate(held[::-1])[::-1]
+        means = np.clip(self._sums / max(self._frames, 1), 0, 1) * below_top
         return dict(zip(BAND_COLUMNS, np.rint(255 * means).astype(np.uint8), strict=True))

@@ -190,6 +190,21 @@ def test_a_disagreement_is_settled_and_reported(tmp_path, name, start, source):
     assert "05:00:00 UTC+10:30" in metadata.clock_problem
 
 
+def test_guano_with_a_decimal_comma_and_whole_degrees(tmp_path):
+    tag = guano("Timestamp: 2020-10-17T13:05:00,5+08:00", "Loc Position: 31 110.5")
+    metadata = metadata_of(tmp_path / "a.wav", wav(AUDIO, after=tag))
+    assert start_of(metadata) == ("2020-10-17 13:05:00.500000", 8)
+    assert (metadata.latitude, metadata.longitude) == (31, 110.5)
+
+
+def test_a_name_before_the_comment_of_recent_firmware_does_not_overrule_it(tmp_path):
+    recorded = comment("Recorded at 05:30:00 01/05/2024 (UTC) by AudioMoth at medium gain while battery")
+    metadata = metadata_of(tmp_path / "20240501_050000.WAV", recorded)
+    assert start_of(metadata) == ("2024-05-01 05:30:00", 0)
+    assert "disagree" in metadata.clock_problem
+    assert metadata_of(tmp_path / "20240501_053100.WAV", recorded).start_clock.minute == 31
+
+
 def test_one_instant_in_two_zones_is_no_disagreement(tmp_path):
     metadata = metadata_of(tmp_path / "5B07C752.WAV", comment("Recorded at 10:20:34 25/05/2018 (UTC+2)"))
     assert metadata.clock_problem is None

@@ -26,6 +26,7 @@ _RECORDED_AT = re.compile(
 )
 _AUDIOMOTH_SERIAL = re.compile(r"AudioMoth ([0-9A-F]{16})")
 _DEPLOYMENT = re.compile(r"during deployment ([0-9A-F]{16})")
+_SINCE_FIRMWARE_1_4 = re.compile(r"(?:low|medium|high) gain")
 _AGREEING_S = 10  # a BAR-LT opens its file some seconds before it writes the header
 _HOUR_S, _DAY_S = 3600, 86400
 
@@ -52,7 +53,7 @@ def read_metadata(found: FoundFile) -> Metadata:
     except OSError:
         tags = Tags()
     name = names.read_name(found.file.rpartition("/")[2])
-    start, problem = _choose_start([*_embedded_stamps(tags), *filter(None, [name.start])])
+    start, problem = _choose_start([*_embedded_stamps(tags), *filter(None, [name.start])], tags.comment)
     recorder = _embedded_recorder(tags) or name.recorder or tags.fields.get("model", "")[:100] or None
     if start and start.offset_s is None and start.source == names.SOURCE:
         config = audiomoth_config(path)
@@ -101,12 +102,12 @@ def _embedded_recorder(tags: Tags) -> str | None:
     return serial[:100] if serial else audiomoth[1] if audiomoth else None
 
 
-def _choose_start(stamps: list[Stamp]) -> tuple[Stamp | None, str | None]:
+def _choose_start(stamps: list[Stamp], wording: str) -> tuple[Stamp | None, str | None]:
     """The start to use, and what is wrong with the clock, if anything."""
     if not stamps:
         return None, None
     chosen = next((stamp for stamp in stamps if not _looks_unset(stamp)), stamps[0])
-    if _name_corrects_comment(stamps[-1], chosen):
+    if _name_corrects_comment(stamps[-1], chosen, wording):
         chosen = stamps[-1]._replace(offset_s=chosen.offset_s)
     agreeing = [stamp for stamp in stamps if abs(stamp.ahead_of_s(chosen)) <= _AGREEING_S]
     if chosen.offset_s is None:
@@ -127,7 +128,7 @@ def _choose_start(stamps: list[Stamp]) -> tuple[Stamp | None, str | None]:
     )
 
 
-def _name_corrects_comment(name: Stamp, comment: Stamp) -> bool:
+def _name_corrects_comment(name: Stamp, comment: Stamp, wording: str) -> bool:
     """Firmware 1.2.2 miscalculates its comment, and a piece cut from a file keeps that of the whole.
 
     A name that differs by the clock's offset or by whole hours was more likely rewritten in another zone.
@@ -135,6 +136,8 @@ def _name_corrects_comment(name: Stamp, comment: Stamp) -> bool:
     if (name.source, comment.source) != (names.SOURCE, _COMMENT) or name.offset_s is not None:
         return False
     ahead_s = name.ahead_of_s(comment)
+    if ahead_s < 0 and _SINCE_FIRMWARE_1_4.search(wording):
+        return False
     other_zone = ahead_s % _HOUR_S == 0 or -ahead_s == comment.offset_s
     return _AGREEING_S < abs(ahead_s) < _DAY_S and not other_zone
 

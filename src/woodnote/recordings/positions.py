@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 _SIGNED = re.compile(r"(?<![\d.])([+-]?\d{1,2}\.\d+)(?:[ ,]{1,3}|(?=[+-]))([+-]?\d{1,3}\.\d+)", re.ASCII)
+# Whole degrees are a position only in a field of their own, and never within a name.
+_BARE_PAIR = re.compile(r"([+-]?\d{1,2}(?:\.\d+)?) +([+-]?\d{1,3}(?:\.\d+)?)", re.ASCII)
 _WITH_HEMISPHERES = re.compile(
     r"(?<![\d.])(\d{1,2}\.\d+) ?, ?([NS]) ?, {0,3}-?(\d{1,3}\.\d+) ?, ?([EW])\b", re.ASCII | re.IGNORECASE
 )
@@ -16,7 +18,7 @@ class Position(NamedTuple):
 
 def signed_position(text: str) -> Position | None:
     """From `52.1461 4.4747` or `+44.72053-062.80072`."""
-    found = _SIGNED.search(text)
+    found = _SIGNED.search(text) or _BARE_PAIR.fullmatch(text)
     return _on_earth(float(found[1]), float(found[2])) if found else None
 
 

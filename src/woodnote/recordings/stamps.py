@@ -7,7 +7,7 @@ from typing import NamedTuple
 from woodnote.tables.values import parse_offset
 
 _WRITTEN = re.compile(
-    r"(\d{4})\D?(\d\d)\D?(\d\d)[T _](\d\d)\D?(\d\d)\D?(\d\d)(?:\.(\d+))? ?(Z|[+-]\d{1,2}(?::?\d\d)?)?",
+    r"(\d{4})\D?(\d\d)\D?(\d\d)[T _](\d\d)\D?(\d\d)\D?(\d\d)(?:[.,](\d+))? ?(Z|[+-]\d{1,2}(?::?\d\d)?)?",
     re.ASCII,
 )
 

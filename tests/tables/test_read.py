@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from woodnote.errors import WoodnoteError
-from woodnote.tables.read import read_rows, read_table
+from woodnote.tables.read import read_table
 
 EXPECTED = {"site": ("plot",), "day": ("date",), "rain": (re.compile("(?i)^precip"),)}
 PLAIN = "site,day,rain\nForêt,2024-05-13,1.5\nRidge,2024-05-02,\n"
@@ -123,14 +123,6 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
         read(tmp_path, buffer.getvalue())
 
 
-def test_rows_without_a_header_prefer_tabs(tmp_path):
-    (tmp_path / "labels.txt").write_text("1,5\t2,5\twren, singing\n\n\\\t100\t200\n")
-    assert read_rows(tmp_path / "labels.txt") == [
-        (1, ["1,5", "2,5", "wren, singing"]),
-        (3, ["\\", "100", "200"]),
-    ]
-
-
 @settings(max_examples=300)
 @given(
     seed=st.sampled_from([PLAIN.encode(), SAVED["European"].encode(), WORKBOOK]),
@@ -146,6 +138,5 @@ def test_any_damage_gives_a_table_or_a_message(tmp_path, seed, edits):
     try:
         table = read(tmp_path, bytes(content))
         assert all(len(column) == len(table.lines) for column in values(table))
-        assert len(read_rows(table.path)) > 0
     except WoodnoteError as error:
         assert "table.csv" in str(error)

@@ -67,7 +67,7 @@ def set_aside(
         belongs = card in cards and (_has_serial(row) or (row.input_folder, _folder(row.file)) in folders)
         if belongs and row.size_bytes and not os.path.lexists(locate(row.input_folder, row.file)):
             cards[card].append(row)
-    moves = {}
+    moves: dict[str, FileRow] = {}
     for (input_folder, recorder), rows in cards.items():
         folder, whose = Path(input_folder), f" of {quote(recorder, safe=' ')}" if recorder else ""
         places = (str(folder.parent / f"earlier card {number}{whose}" / folder.name) for number in count(1))

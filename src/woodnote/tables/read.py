@@ -142,17 +142,6 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
     return table
 
 
-def read_rows(path: Path) -> list[Row]:
-    """The rows of a table without a header, split at the first separator that every row has."""
-    tops = [top for top in map(_top, read_sheets(path)) if top.rows or top.error]
-    if not tops:
-        return []
-    top = max(tops, key=lambda top: min((len(row.cells) for row in top.rows), default=0) > 1)
-    if top.error:
-        raise top.error
-    return [*top.rows, *top.sheet.rows]
-
-
 def header_key(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return "".join(filter(str.isalnum, plain(name).casefold()))

@@ -24,6 +24,14 @@ Datum;Uhrzeit;Niederschlag [mm];Windrichtung [°];Windgeschwindigkeit [km/h]
 16.05.2024;07:00;0,0;200;3,6
 16.05.2024;08:00;2,54;210;18,0
 16.05.2024;09:00;0,0;220;3,6""",
+    "stamped with starts": """Start time,Précipitations (mm),Direction du vent,Vent moyen (km/h)
+2024-05-16 06:00,0,200,3.6
+2024-05-16 07:00,2.54,210,18
+2024-05-16 08:00,0,220,3.6""",
+    "Chinese": """观测时间,小时雨量（毫米）,极大风速（米/秒）,平均风速（米/秒）
+2024/5/16 7:00,0,9,1
+2024/5/16 8:00,2.54,9,5
+2024/5/16 9:00,0,9,1""",
     "HOBO": """"Plot Title: Ridge"
 "#","Date Time, GMT+00:00","Gust Speed, mph","Wind Speed, mph (LGR S/N: 1)","Rain, in (LGR S/N: 1)"
 1,05/15/24 11:00:00 PM,9,2.2,0.00
@@ -120,6 +128,16 @@ def test_a_counter_is_recognised_without_its_name(tmp_path, survey):
     levels = [10] * 4 + [11] * 4 + [14] * 4
     text = "time,rain mm\n" + "\n".join(f"2024-05-16 {hour}:00,{mm}" for hour, mm in enumerate(levels))
     assert join_weather(survey, station_of(tmp_path, text)).periods["measured"].to_list() == [0, 3, 0]
+
+
+def test_a_table_that_ends_in_a_rising_storm_is_no_counter(tmp_path, survey):
+    text = "time,rain mm\n" + "\n".join(f"2024-05-16 {hour}:00,{max(hour - 6, 0)}" for hour in range(10))
+    assert join_weather(survey, station_of(tmp_path, text)).periods["measured"].to_list() == [1, 2, 3]
+
+
+def test_readings_that_fit_no_site_are_named(tmp_path, survey):
+    notes = join_weather(survey, station_of(tmp_path, EXPORTS["a column for each part"])).notes
+    assert "The readings of elsewhere are not used" in notes[-1]
 
 
 @pytest.mark.parametrize(("skips_an_hour", "wet_stamp"), [(True, 8), (False, 7)])

@@ -15,26 +15,38 @@ _RAIN = r"(?<![a-z])rain|(?:ly|day|total|event)rain|pr[eé]cip|niederschlag|rege
 _NOT_A_DEPTH = r"flag|qual|prob|chance|type|form|hours|duration|dauer|cover|snow|max|high|battery|%"
 _RATE = r"rate|intensi|/ ?h|per h"
 _RUNNING = r"accum|cumul|daily|today|since|year|season|month|week|event|storm|24 ?h"
-_NOT_THE_MEAN_WIND = r"gust|max|min(?!ute)|hi(?:gh)?\b|peak|dir|chill|run|flag|qual|std|böe|rafale|最大|极大"
+_NOT_THE_MEAN_WIND = (
+    r"gust|max|min(?!ute)|hi(?:gh)?\b|peak|dir|chill|run|flag|qual|std|böe|rafale|racha|最大|极大"
+)
 RATE, RUNNING_TOTAL = _named(_RATE), _named(_RUNNING)
 WIND = _named(
-    r"wind[\W_]*(?:spe*d|vel|geschw|avg|av\b|mean)|(?:avg|average|mean)\W*wind|^ws(?![a-z])|风速",
+    r"wind[\W_]*(?:spe*d|vel|geschw|avg|av\b|mean)|(?:avg|average|mean)\W*wind|^ws(?![a-z])|\b(?:vent|viento)\b|风速",
     _NOT_THE_MEAN_WIND,
 )
 # The German and French weather services stamp these columns in UTC.
 UTC_COLUMNS = ("MESS_DATUM", "AAAAMMJJHH")
 
+_STAMPS = (
+    "zeitstempel",
+    "fecha y hora",
+    "观测时间",
+    "日期时间",
+    "recorded at",
+    "observed at",
+    "dt iso",
+    "valid",
+)
 _STATIONS = ("station name", "station", "station id", "stations id", "location", "站点")
 # The depth of each reading is the best column of rain, then a running total, then a rate.
 _RAIN_COLUMNS = (
     _named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}|{_RUNNING}"),
-    *("prcp", "R1", "RR1"),
+    *("prcp", "R1", "RR1", "RRR"),
     _named(_RAIN, f"{_NOT_A_DEPTH}|{_RATE}"),
     _named(_RAIN, _NOT_A_DEPTH),
 )
 
 EXPECTED: Expected = {
-    "timestamp": (*UTC_COLUMNS, _named(r"^date[\W_]*(?:and\W*)?time|^time[\W_]*stamp")),
+    "timestamp": (*UTC_COLUMNS, *_STAMPS, _named(r"^date[\W_]*(?:and\W*)?time|^time[\W_]*stamp")),
     "date": ("datum", "fecha", "日期", "yyyymmdd", _named(r"^(?:\w+[ _])?date(?![a-z])|^dateutc")),
     "time": ("uhrzeit", "zeit", "heure", "hora", "时间", _named(r"^(?:\w+[ _])?time(?![a-z])", "zone")),
     "year": ("yyyy", "年"),
@@ -45,7 +57,7 @@ EXPECTED: Expected = {
     "utc offset": ("time zone", "tz"),
     "site": ("site name", "site id", *_STATIONS),
     "rain": ("rainfall", "precipitation", *_RAIN_COLUMNS),
-    "wind speed": (WIND, "wspd", "ff", "vent", "viento", _named(r"^wind(?![a-z])", _NOT_THE_MEAN_WIND)),
+    "wind speed": (WIND, "wspd", "ff", _named(r"^wind(?![a-z])", _NOT_THE_MEAN_WIND)),
 }
 
 # Each unit's spellings, and its size in mm or in m/s.
@@ -54,7 +66,7 @@ _WIND_UNITS = {
     r"km[/_ ]?h|km/hr|kph": 1 / 3.6,
     r"mph|mp/h|mi/h": 0.44704,
     r"kn|kts?|knots?": 1852 / 3600,
-    r"m[/_ ]?s|m/sec|mps|met(?:er|re)s?(?:/| per )second": 1.0,
+    r"m[/_ ]?s|m/sec|mps|米/秒|met(?:er|re)s?(?:/| per )second": 1.0,
 }
 _VALUE_AND_UNIT = re.compile(r"([-+]?[\d.,]*\d) ?([a-z/ ]*|\*)", re.IGNORECASE)
 _MISSING_WORD = re.compile(r"m|mq|missing|nd|-?inf|err|error|#.*|[-.*/ ]*")

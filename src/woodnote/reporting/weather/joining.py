@@ -62,6 +62,8 @@ def join_weather(survey: Survey, station: Station) -> Weather:
     notes += [advice] if unplaced else []
     if missed := sorted({*survey.sites} - {*totals["site"]} - {*unplaced}):
         notes.append(f"No reading matches the audio of {listed(missed)}.")
+    if unused := sorted({*station.readings["site"]} - {rows["site"][0] for rows in by_site.values()}):
+        notes.append(f"The readings of {listed(unused[:5])} are not used, as no site has such a name.")
     return Weather(
         periods=totals.select(
             "site", "source", "time", "minutes", "measured", "recorded_s", heard=_HEARD.mean

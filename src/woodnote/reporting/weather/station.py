@@ -65,9 +65,17 @@ def read_station(path: Path) -> Station:
         readings = readings.with_columns(values.alias(source))
         units[source] = ("mm" if source == "rain" else "m/s") if size else "table’s unit"
     readings = _in_order(readings, path, DAY if is_daily else HOUR)
+    time_names = " ".join(map(table.name, time_keys(table)))
+    stamps_starts = not is_daily and bool(re.search("start|begin", time_names, re.IGNORECASE))
+    if stamps_starts:
+        readings = readings.with_columns(pl.col("time") + pl.col("step"))
 
     used = " and ".join(f"“{table.name(key)}”" for key in keys.values())
-    notes = [f"From {used} of {path.name}.", _about_times(readings, is_daily=is_daily)]
+    about_times = _about_times(readings, "start" if stamps_starts else "end")
+    notes = [
+        f"From {used} of {path.name}.",
+        "Each row is one day of the site’s clock." if is_daily else about_times,
+    ]
     rain_per = None
     if "rain" in keys:
         rain_per = None if RATE.search(table.name("rain")) else DAY if is_daily else HOUR
@@ -78,7 +86,7 @@ def read_station(path: Path) -> Station:
             notes.append("Rain is a running total there, so its rises were used.")
     if missing := readings.select(pl.any_horizontal(pl.col(*keys).is_null()).sum()).item():
         notes.append(f"Rows with a missing value: {missing:,} of {readings.height:,}.")
-    standard = any(re.search(r"\bLST\b|standard", table.name(key), re.IGNORECASE) for key in time_keys(table))
+    standard = bool(re.search(r"\bLST\b|standard", time_names, re.IGNORECASE))
     return Station(path, readings, units, rain_per, standard, notes)
 
 
@@ -136,18 +144,19 @@ def _in_order(readings: pl.DataFrame, path: Path, lone_step: timedelta) -> pl.Da
     return readings.with_columns(step=step.fill_null(lone_step).clip(upper_bound=DAY))
 
 
-def _about_times(readings: pl.DataFrame, *, is_daily: bool) -> str:
-    if is_daily:
-        return "Each row is taken as one day of the site’s clock."
+def _about_times(readings: pl.DataFrame, edge: str) -> str:
     offsets = readings["offset_s"].drop_nulls().unique().sort()
     clock = " or ".join(map(format_offset, offsets)) or "the site’s local time, as the table names no zone"
-    return f"Each time is taken as the end of its reading’s period, in {clock}."
+    return f"Each time is taken as the {edge} of its reading’s period, in {clock}."
 
 
 def _only_grows(readings: pl.DataFrame) -> bool:
-    """A gauge that never returns to zero or falls, but stands still at several levels, is counting up."""
+    """A gauge that never falls, and stands still above zero more often than it rises, is counting up."""
     rain = pl.col("rain").drop_nulls()
-    counts_up = (rain.diff().min() >= 0) & (rain.n_unique() > 2) & (rain.len() > 2 * rain.n_unique())
+    rise = rain.diff()
+    counts_up = (
+        (rise.min() >= 0) & (rain.n_unique() > 2) & (((rise == 0) & (rain > 0)).sum() > (rise > 0).sum())
+    )
     return bool(readings.group_by("site").agg(counts_up.alias("up"))["up"].any())
 
 

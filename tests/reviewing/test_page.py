@@ -80,6 +80,16 @@ def test_a_long_survey_has_its_days_across_and_a_date_chooses_its_day(open_page,
         expect(page.locator("#list li")).to_have_count(1)
 
 
+def test_a_year_between_seasons_does_not_squeeze_them_out_of_the_heatmap(open_page, tmp_path):
+    rows = [with_audio(tmp_path / "cards", f"oak/{day}.wav", hour=24 * day, duration_s=5) for day in (0, 365)]
+    with serving(make_results(tmp_path / "results", rows).path) as app:
+        page = opened(open_page, app)
+        expect(page.locator("#map-note")).to_contain_text("Long gaps are cut")
+        page.click("#heatmap", position={"x": 20, "y": 15 + 3.5 * 22})
+        expect(page.locator("#where")).to_have_text("oak · 2025-05-01 05:00:00")
+        expect(page.locator("#list li")).to_have_count(1)
+
+
 def test_names_with_html_stay_text_and_a_new_label_leads_to_more_like_it(open_page, tmp_path):
     markup = "<img src=x onerror=alert(1)>"
     results = make_results(

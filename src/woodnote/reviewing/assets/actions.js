@@ -65,7 +65,7 @@ export async function refreshHeatmap() {
   const what = hasScores() ? `Share of time with ${state.label}` : "Recorded hours";
   showHeatmap(
     await get("heatmap", { label: state.label, site }),
-    `${what}. Times: ${clock}. Click an hour or a date to hear it.`,
+    `${what}. Times: ${clock}. Click an hour or a date.`,
   );
 }
 

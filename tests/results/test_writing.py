@@ -157,3 +157,12 @@ def test_a_damaged_part_is_named_and_the_advice_works(tmp_path, small_parts, tab
 def test_a_label_cannot_take_a_columns_name(tmp_path, label):
     with pytest.raises(WoodnoteError, match="Rename it"):
         write_results(tmp_path, [], make_settings(["birds", label]))
+
+
+def test_a_folder_that_polars_cannot_name_is_refused_before_any_work(tmp_path):
+    with (
+        pytest.raises(WoodnoteError, match="plain name"),
+        writing.open_writer(tmp_path / "caf\udce9", SETTINGS),
+    ):
+        pass
+    assert list(tmp_path.iterdir()) == []

@@ -13,6 +13,7 @@ import polars as pl
 
 import woodnote
 from woodnote.errors import WoodnoteError
+from woodnote.recordings.discovery import storable
 from woodnote.results.schema import TABLES, stored_schemas
 from woodnote.results.settings import Settings
 from woodnote.storage import replacing
@@ -91,7 +92,17 @@ def write_manifest(folder: Path, settings: Settings) -> None:
     write_json(folder / MANIFEST, manifest)
 
 
+def check_path(folder: Path) -> None:
+    """polars opens only paths that are valid Unicode."""
+    if (name := storable(str(folder))) != str(folder):
+        raise WoodnoteError(
+            f"The path {name} is not text in this system's encoding. Keep the results in a folder with a "
+            "plain name, or set PYTHONUTF8=1 if the name is UTF-8."
+        )
+
+
 def read_settings(folder: Path) -> Settings:
+    check_path(folder)
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise WoodnoteError(

@@ -14,6 +14,7 @@ from woodnote.results.commit import LOCK, Frames, commit, locked
 from woodnote.results.heard import check_labels
 from woodnote.results.layout import (
     MANIFEST,
+    check_path,
     count_rows,
     list_parts,
     part_path,
@@ -42,6 +43,7 @@ _OPTIONS = ("indices", "index_seconds", "index_every", "denoise", "channel")
 def open_writer(folder: Path, settings: Settings) -> Iterator["ResultsWriter"]:
     """Start or resume a results folder. Rows added are saved on leaving, after an error or Ctrl-C too."""
     check_labels(settings.labels)
+    check_path(folder)
     _refuse_other_content(folder)
     with locked(folder):
         stored = read_settings(folder) if (folder / MANIFEST).exists() else None

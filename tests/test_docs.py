@@ -1,0 +1,146 @@
+"""The README and the manual stay true: their commands and examples run, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import soundfile
+import typer.main
+from typer.testing import CliRunner
+
+import woodnote
+from woodnote.annotations.store import Decision
+from woodnote.cli.main import app
+from woodnote.results.decisions import find_store
+from woodnote.results.whereabouts import as_analysed
+from woodnote.simulation.deployment import SITES, soundscape
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+}
+COMMANDS = typer.main.get_command(app).commands
+QUICK = ("analyze", "report", "export", "adapt", "evaluate")
+# On other pages, a command is only parsed if it names a file that the made-up survey lacks.
+WALKED_THROUGH = (
+    "README.md",
+    *(f"docs/{name}.md" for name in ("first-survey", "report", "review", "exports")),
+)
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def blocks(page, *languages):
+    return [text for language, text in FENCED.findall(PAGES[page]) if language in languages]
+
+
+def prose(text):
+    return FENCED.sub("", text)
+
+
+def shell_commands(text):
+    """The words after each `woodnote` that starts a command."""
+    lines = re.findall(r"(?:^|python -m )woodnote ([^\n&]+)", text.replace("\\\n", " "), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def options_of(command):
+    return {"--help", *(name for option in command.params for name in (*option.opts, *option.secondary_opts))}
+
+
+def parsed(name, arguments):
+    return COMMANDS[name].make_context(name, list(arguments)).params
+
+
+def has_inputs(name, arguments):
+    given = parsed(name, arguments)
+    names = ("inputs", "folder", "labels", "model", "sites", "weather", "thresholds", "second", "unlabelled")
+    values = [
+        given[key] if isinstance(given[key], tuple | list) else [given[key]] for key in given if key in names
+    ]
+    paths = [path for value in values for path in value if path not in (None, "bundled")]
+    return all(Path(path).exists() for path in paths) and not given.get("scheduler")
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    """The folder that the examples speak of. Its tables are the ones that the pages show."""
+    folder = tmp_path_factory.mktemp("survey")
+    night, dawn, shower = (3, 4), (6, 7), (38,)
+    for name, site in zip(("oak", "ridge"), SITES, strict=True):
+        (folder / "recordings" / name).mkdir(parents=True)
+        for hour in (*night, *dawn, *shower):
+            path = folder / "recordings" / name / f"20240516_{hour % 24:02}0000.wav"
+            soundfile.write(path, soundscape(site, hour), 24_000)
+    for name, page in (("sites.csv", "docs/first-survey.md"), ("station.csv", "docs/report.md")):
+        (folder / name).write_text(blocks(page, "csv")[0], encoding="utf-8")
+    results = woodnote.analyze(folder / "recordings", folder / "results", report=False, workers=1)
+    store = find_store(results, folder / "results-labels.sqlite")
+    for file in results.files.iter_rows(named=True):
+        state = "present" if file["start_clock"].hour in dawn else "absent"
+        answers = [Decision(file["recording_id"], at, at + 5, "birds", state, "test") for at in (0.0, 10.0)]
+        store.add(as_analysed(results, file), answers)
+    woodnote.export(results.path, "labels", folder / "labels.csv")
+    woodnote.adapt(folder / "labels.csv", folder / "forest.woodnote")
+    return folder
+
+
+@pytest.fixture
+def in_survey(survey, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(survey, tmp_path / "my 森林"))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if shell_commands("".join(blocks(page, "", "sh")))])
+def test_the_commands_parse_and_the_quick_ones_run(in_survey, page):
+    for name, *arguments in shell_commands("".join(blocks(page, "", "sh"))):
+        given = parsed(name, arguments)
+        if name in QUICK and (page in WALKED_THROUGH or has_inputs(name, arguments)):
+            if name == "analyze" and page not in WALKED_THROUGH:
+                shutil.rmtree(given["out"], ignore_errors=True)
+            ran = CliRunner().invoke(app, [name, *arguments], catch_exceptions=False)
+            assert ran.exit_code == 0, ran.output
+            assert Path(given.get("out") or given.get("to") or "results/report.html").exists()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_the_python_examples_run(in_survey, page):
+    names = {}
+    for example in blocks(page, "python"):
+        code = compile(example, page, "exec")
+        if "SLURMCluster" not in example:
+            exec(code, names)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_and_options_in_the_text_exist(page):
+    spans = [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(PAGES[page]))]
+    scripts = (
+        path for folder in ("benchmarks", "studies", "training") for path in (ROOT / folder).glob("*.py")
+    )
+    anywhere = {option for path in scripts for option in re.findall(r'"(--[\w-]+)"', path.read_text("utf-8"))}
+    anywhere = anywhere.union(["--version"], *map(options_of, COMMANDS.values()))
+    for span in spans:
+        first, _, rest = span.partition(" ")
+        if first == "woodnote" and rest and not rest.startswith("-"):
+            first = rest.split()[0]
+            assert first in COMMANDS or first.isupper(), span
+        if first in COMMANDS or first.startswith("--"):
+            known = options_of(COMMANDS[first]) if first in COMMANDS else anywhere
+            assert set(re.findall(r"--\w[\w-]*", span)) <= known, span
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_relative_links_lead_to_files_and_headings(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(PAGES[page])):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", prose(target.read_text(encoding="utf-8")), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], link
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES if page != "README.md" and f"]({page})" not in PAGES["README.md"]] == []

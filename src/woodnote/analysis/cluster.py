@@ -19,7 +19,7 @@ from woodnote.results.schema import RecordingRows
 try:
     import distributed
 except ImportError as error:
-    raise WoodnoteError('--scheduler needs Dask. Install it with: pip install "woodnote[cluster]"') from error
+    raise WoodnoteError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from error
 
 CONNECT_TIMEOUT_S = 5
 FIRST_WORKER_TIMEOUT_S = 15

@@ -63,3 +63,11 @@ def test_simulated_rows_never_join_real_results_or_other_files(tmp_path):
         with pytest.raises(WoodnoteError, match="new or empty folder"):
             woodnote.demo(folder)
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_real_audio_never_joins_the_demos(demo, tmp_path):
+    soundfile.write(tmp_path / "real.wav", noise(2), 24_000)
+    with pytest.raises(WoodnoteError, match="simulated results"):
+        woodnote.analyze(tmp_path, demo[0])
+    both = woodnote.analyze([tmp_path, demo[0]], tmp_path / "results", report=False)
+    assert both.files["file"].to_list() == ["real.wav"]

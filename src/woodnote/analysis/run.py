@@ -13,9 +13,10 @@ from woodnote.analysis.plan import id_of, make_plan
 from woodnote.analysis.progress import OnProgress, Progress, estimate_seconds
 from woodnote.analysis.runners import Runner
 from woodnote.analysis.work import Listener, can_open
+from woodnote.errors import WoodnoteError
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import FoundFile, find_recordings
-from woodnote.results.layout import last_saved_ns
+from woodnote.results.layout import SIMULATED, last_saved_ns
 from woodnote.results.schema import FileRow, RecordingRows
 from woodnote.results.writing import ResultsWriter
 from woodnote.storage import writing
@@ -58,8 +59,12 @@ class RunSummary:
 
 
 def find_inputs(inputs: Iterable[Path | str], out: Path) -> list[FoundFile]:
-    """The recordings, without any clips that were exported into a results folder among them."""
+    """The recordings, without clips exported into `out`. The demo's audio never joins real audio."""
     found = find_recordings(inputs)
+    if real := [file for file in found if SIMULATED not in (*file.root.parts, *file.file.split("/"))]:
+        if (out / SIMULATED).is_dir():
+            raise WoodnoteError(f"{out} holds the demo's simulated results. Give --out a new folder.")
+        found = real
     around = {root for root in {file.root for file in found} if root in out.parents}
     return [file for file in found if file.root not in around or out not in file.path.parents]
 

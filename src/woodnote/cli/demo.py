@@ -10,11 +10,12 @@ from woodnote.cli.console import progress, say
 
 def demo(out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.")]) -> None:
     """Try Woodnote on a small simulated survey."""
-    from woodnote.workflows.demo import RECORDINGS, demo
+    from woodnote.results.layout import SIMULATED
+    from woodnote.workflows.demo import demo
 
     say("This survey is simulated: every sound in it is synthesised. The analysis is real.")
     with progress("Simulating and analysing", "%") as update:
         results = demo(out, on_progress=update)
-    say(f"Analysed {len(results.files)} simulated recordings, which are in {out / RECORDINGS}.")
+    say(f"Analysed {len(results.files)} simulated recordings, which are in {out / SIMULATED}.")
     say(f'To listen: woodnote review "{out}"')
     say(f"Report: {out / 'report.html'}")

@@ -20,6 +20,8 @@ from woodnote.storage import replacing
 
 FORMAT_VERSION = 1
 MANIFEST = "woodnote.json"
+# The demo keeps its audio in this folder of its results.
+SIMULATED = "simulated-recordings"
 MAX_JSON_BYTES = 1_000_000
 
 

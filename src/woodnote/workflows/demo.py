@@ -6,13 +6,12 @@ from pathlib import Path
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
 from woodnote.reporting.report import write_report
+from woodnote.results.layout import SIMULATED
 from woodnote.results.reading import Results
 from woodnote.results.settings import Settings
 from woodnote.results.writing import open_writer
 from woodnote.simulation.deployment import SITES_TABLE, WEATHER_TABLE, write_deployment
 from woodnote.workflows.analyze import analyze
-
-RECORDINGS = "simulated-recordings"
 
 
 def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None = None) -> Results:
@@ -22,7 +21,7 @@ def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None 
     `on_progress` gets the per cent done, and 100.
     """
     out = Path(out).expanduser().resolve()
-    recordings = out / RECORDINGS
+    recordings = out / SIMULATED
     # Real results are refused too, as simulated rows must never join them.
     if (
         out.is_dir()

@@ -149,6 +149,14 @@ def test_a_long_files_label_goes_to_the_windows_that_hold_it(tmp_path):
     assert quiet < 0.1
 
 
+def test_one_long_file_of_each_kind_corrects_a_label_untested(tmp_path):
+    write_set(tmp_path, ["whoop"] * 6 + [None] * 6, per_file=6)
+    (tmp_path / "labels.csv").write_text("file,present\n0.wav,amphibians\n6.wav,", encoding="utf-8")
+    done = woodnote.adapt(tmp_path / "labels.csv", tmp_path / "frogs")
+    assert done.trials[0].after is None and "may do worse" in done.trials[0].notes[0]
+    assert (scores(done.model, "amphibians") >= 0.5).tolist() == [True, False, False]
+
+
 def test_unlabelled_audio_is_used_though_a_file_of_it_is_broken(tmp_path):
     labels = write_set(tmp_path / "labelled", ["whoop", None] * 3)
     write_set(tmp_path / "cards", [None, None, "whoop"] * 6, per_file=6)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from tests.annotations.projects import recording, said, stated, table
+from tests.results.factory import make_results
+from tests.results.factory import recording as analysed
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
@@ -138,12 +140,19 @@ def test_a_table_as_people_save_it(read, lines):
         (("file,present",), "no rows of labels"),
         ((), "is empty"),
         (("file,t0,end,label", "a.wav,1,2,owl"), "has ends but no starts"),
+        (("file,label,absent", "a.wav,birds,rain"), "none named 'present'"),
         (("file,present", "gone.wav,birds"), "no recording for gone.wav"),
     ],
 )
 def test_a_wrong_table_names_the_cause(read, lines, message):
     with pytest.raises(WoodnoteError, match=message):
         read(*lines)
+
+
+def test_a_results_folder_is_answered_with_the_file_to_give(tmp_path):
+    make_results(tmp_path / "survey", [analysed("a.wav")])
+    with pytest.raises(WoodnoteError, match=r"holds results.*survey-labels\.sqlite"):
+        read_labels(tmp_path / "survey")
 
 
 def test_written_labels_read_back(read, tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import torchvision
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -163,7 +164,10 @@ def test_a_damaged_checkpoint_resumes_or_is_refused(saved, place, noise):
 
 # Exporting is slow. resnet34 has the layers of resnet18, and the tests of `train` cover resnet1d.
 @pytest.mark.parametrize("name", [name for name in NETWORKS if name not in ("resnet34", "resnet1d")])
-def test_a_model_has_the_scores_it_had_in_torch(tmp_path, name):
+def test_a_model_has_the_scores_it_had_in_torch(tmp_path, monkeypatch, name):
+    # EfficientNet-B0 has every kind of layer that B3 has, but fewer.
+    build = torchvision.models.get_model
+    monkeypatch.setattr("torchvision.models.get_model", lambda n, weights: build(n.replace("_b3", "_b0")))
     # Two steps at the usual rate leave batch norm's statistics stale, and a deep network then blows up.
     changes = SMALL | {"epochs": 1, "learning_rate": 1e-6}
     recipe = replace(SHENNONGJIA if NETWORKS.index(name) % 2 else GUANGZHOU, **changes)

@@ -76,7 +76,7 @@ def test_analyze_runs_the_model_without_torch(trained, tmp_path):
 def test_without_the_extra_the_commands_say_how_to_install_it(tmp_path, command):
     done = without_torch(*command, tmp_path / "labels.csv", "--out", tmp_path / "out")
     assert done.returncode == 1
-    assert 'pip install "woodnote[train]"' in done.stderr and "Traceback" not in done.stderr
+    assert 'pip install ".[train]"' in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_file_that_is_no_model_is_not_overwritten(tmp_path):

@@ -16,6 +16,7 @@ from woodnote.model.model import Model
 
 FOLDS = 5
 THRESHOLD = 0.5
+_UNTESTED = "is fitted but untested, and may do worse. A test needs two rows or files of each kind."
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,9 @@ def try_label(
     if not _splits(rows, groups):
         groups = _consecutive_parts(rows)
         if not _splits(rows, groups):
-            if before:
-                return trial.noting("is unchanged: too few clips to test a fit. Label some more.")
-            return replace(trial, lines=_fit(model, parts, rows, None)).noting("has too few clips to test.")
+            if before and not (before.missed or before.false_alarms):
+                return trial.noting("is unchanged: the model is right about these few clips.")
+            return replace(trial, lines=_fit(model, parts, rows, None)).noting(_UNTESTED)
         trial = trial.noting("was tested within one recording or group, so it will do less well on others.")
 
     folds = group_folds(rows.present[:, None], groups, FOLDS, seed)
@@ -103,18 +104,26 @@ def try_label(
 def _reason_to_keep(before: Scores, after: Scores) -> str | None:
     if before.f1 is None:
         return "fitting spared no false alarm" if after.rank <= before.rank else None
-    return "fitting lowered its F1" if after.rank < before.rank else None
+    if after.rank < before.rank:
+        return "fitting lowered its F1"
+    if after.rank == before.rank and _ranks_worse(before, after):
+        return "fitting lowered its average precision"
+    return None
 
 
 def _cost_of_fit(before: Scores, after: Scores) -> str | None:
-    if before.average_precision is None or after.average_precision is None:
+    if before.f1 is None:
         return (
             "is only ever marked absent, so it will also miss more, and these clips cannot show how much. "
             "Mark some clips that hold it, and adapt again."
         )
-    if round(after.average_precision, 2) < round(before.average_precision, 2):
-        return "decides no worse than before, but ranks clips worse: its average precision fell."
+    if _ranks_worse(before, after):
+        return "decides better than before, but ranks clips worse: its average precision fell."
     return None
+
+
+def _ranks_worse(before: Scores, after: Scores) -> bool:
+    return round(after.average_precision or 0, 2) < round(before.average_precision or 0, 2)
 
 
 def _current_margins(model: Model, labels: list[str], rows: Rows) -> Floats:

@@ -14,11 +14,17 @@ from woodnote.recordings.discovery import find_recordings
 
 # The tables beside this file are Woodnote's account of some labels, and not labels themselves.
 EVALUATION_MARKER = "evaluation.json"
+_RESULTS_MARKER = "woodnote.json"
 MAX_MARKS = 1_000_000
 
 
 def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes: list[str]) -> list[Sheet]:
     """The annotation files below a folder, or where there are none, its folders as classes."""
+    if os.path.lexists(index.folder / _RESULTS_MARKER):
+        raise WoodnoteError(
+            f"{index.folder} holds results, not labels. Mark some windows in `woodnote review`, and give the "
+            f"file that it names, such as {index.folder.name}-labels.sqlite."
+        )
     sheets, broken, others = _read_tables(index, choices, problems)
     if others:
         names = ", ".join(list(dict.fromkeys(path.name for path in others))[:3])

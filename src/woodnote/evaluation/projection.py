@@ -58,11 +58,15 @@ def projection_table(scored: Sequence[Scored], method: str, seed: int) -> pl.Dat
     rows = np.sort(np.random.default_rng(seed).permutation(len(windows.clips))[:MAX_POINTS])
     classes = _scene_of_each(windows) or [_label_class(clip) for clip in windows.clips]
     places = clip_columns(windows.subset(rows).clips).with_columns(pl.Series("class", classes).gather(rows))
+    # An adapted model has the embeddings of the model that it came from.
+    planes: dict[bytes, Floats] = {}
     parts = []
     for model in scored:
         embeddings = model.embeddings[rows].astype(np.float32)
         used = method if len(np.unique(embeddings, axis=0)) >= MIN_POINTS else "pca"
-        x, y = project(embeddings, used, seed).astype(float).T
+        if (key := embeddings.tobytes()) not in planes:
+            planes[key] = project(embeddings, used, seed)
+        x, y = planes[key].astype(float).T
         name, title = pl.lit(model.name), pl.lit(PROJECTIONS[used])
         parts.append(
             places.select(name.alias("model"), pl.all(), method=title, x=pl.Series(x), y=pl.Series(y))

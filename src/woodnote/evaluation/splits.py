@@ -18,16 +18,12 @@ def group_folds(targets: ArrayLike, groups: ArrayLike, folds: int = 5, seed: int
 
     `targets` is (clips, labels) of 1, 0 and nan.
     """
-    if folds < 2:
-        raise WoodnoteError(f"Cross-validation needs at least 2 folds, not {folds}.")
     folds = min(folds, max(2, len(np.unique(np.asarray(groups)))))
     return _deal(targets, groups, [1 / folds] * folds, seed)
 
 
 def hold_out(targets: ArrayLike, groups: ArrayLike, share: float = 0.2, seed: int = 0) -> NDArray[np.bool_]:
     """True for about `share` of the clips. Neither side is empty."""
-    if not 0 < share < 1:
-        raise WoodnoteError(f"The share to hold out must lie between 0 and 1, not {share}.")
     held: NDArray[np.bool_] = _deal(targets, groups, [1 - share, share], seed) == 1
     return held
 

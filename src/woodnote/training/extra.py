@@ -11,6 +11,6 @@ def require_train_extra() -> None:
     if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
         raise WoodnoteError(
             f"Training a network needs {', '.join(missing)}. Install Woodnote again with its train extra: "
-            'pip install "woodnote[train]", or pip install ".[train]" in a checkout. '
+            'pip install ".[train]" in its checkout. '
             "`woodnote adapt` fits a model to your labels without it."
         )

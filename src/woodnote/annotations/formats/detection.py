@@ -68,6 +68,11 @@ def _read_table(table: Table, choices: Choices) -> Sheet:
             f"{table.path} has no column named 'file'. A table of labels has the columns file and present, "
             "and may have start_s, end_s, absent and group."
         )
+    if "absent" in table and "present" not in table:
+        raise WoodnoteError(
+            f"{table.path} has a column named 'absent' but none named 'present'. Give that name to the "
+            "column of labels that are present. Its cells may be empty."
+        )
     if (column := label_column(table, choices)) is not None:
         return read_generic(table, column, choices)
     if not table.rows and any(key in table for key in LABEL_COLUMNS):

@@ -27,9 +27,11 @@ _WAVEFORM_COLUMNS = 250
 @contextmanager
 def drawing() -> Iterator[None]:
     """Text is left to the browser, which has a font for every script, and `$` in a label is not maths."""
-    style = {"svg.fonttype": "none", "text.parse_math": False, "font.size": 9, "font.family": "sans-serif"}
-    lines = {"axes.spines.top": False, "axes.spines.right": False}
-    with matplotlib.rc_context(style | lines), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rc("svg", fonttype="none")
+        matplotlib.rc("text", parse_math=False)
+        matplotlib.rc("font", size=9, family="sans-serif")
+        matplotlib.rc("axes.spines", top=False, right=False)
         warnings.filterwarnings("ignore", "(Glyph .* missing|Matplotlib currently does not support)")
         yield
 
@@ -43,9 +45,7 @@ def metrics_figure(metrics: pl.DataFrame, models: Sequence[str], measures: dict[
     labels = metrics["label"].unique(maintain_order=True).to_list()
     figure = Figure((11.4, 1.1 + len(labels) * (0.16 + 0.1 * len(models))), layout="constrained")
     panels = figure.subplots(1, len(measures), sharey=True)
-    handles = []
     for axes, (measure, title) in zip(panels, measures.items(), strict=True):
-        handles = []
         for number, model in enumerate(models):
             rows = metrics.filter(pl.col("model") == model)
             places = np.array([labels.index(label) for label in rows["label"]])
@@ -53,7 +53,7 @@ def metrics_figure(metrics: pl.DataFrame, models: Sequence[str], measures: dict[
             value, low, high = (rows[measure + part].to_numpy() for part in ("", "_low", "_high"))
             colour, marker = colour_of(number), _MARKERS[number % len(_MARKERS)]
             axes.hlines(places, low, high, color=colour, linewidth=1.5, alpha=0.6)
-            handles += axes.plot(value, places, marker, color=colour, markersize=5)
+            axes.plot(value, places, marker, color=colour, markersize=5)
         for row in range(0, len(labels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3ef", zorder=0, linewidth=0)
         axes.set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1], title=title)
@@ -61,7 +61,9 @@ def metrics_figure(metrics: pl.DataFrame, models: Sequence[str], measures: dict[
     panels[0].set(yticks=range(len(labels)), ylim=(len(labels) - 0.5, -0.5))
     panels[0].set_yticklabels(map(_short, labels))
     if len(models) > 1:
-        figure.legend(handles, list(map(_short, models)), loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(
+            panels[0].lines, list(map(_short, models)), loc="outside lower center", ncols=4, frameon=False
+        )
     return _address(figure)
 
 

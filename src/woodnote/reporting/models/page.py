@@ -68,8 +68,8 @@ def write_evaluation_page(
 def _about_models(evaluation: Evaluation, scored: Sequence[Scored]) -> dict[str, Any]:
     labels = scored[0].examples.wholes.labels
     metrics = evaluation.metrics.sort(pl.col("label").cast(pl.Enum(labels)), maintain_order=True)
-    commonest = evaluation.counts.filter(pl.col("label").is_in(metrics["label"].to_list()))
-    commonest = commonest.top_k(CHARTED_LABELS, by="present")["label"].to_list()
+    counts = evaluation.counts.filter(pl.col("label").is_in(metrics["label"].to_list()))
+    commonest = counts.top_k(CHARTED_LABELS, by="present")["label"].to_list()
     charted = metrics.filter(pl.col("label").is_in(commonest))
     typical = list(typical_clips(scored[0]).items())
     return {

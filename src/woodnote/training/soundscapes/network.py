@@ -9,8 +9,10 @@ FEATURES = 384
 _LOG_PER_DB = math.log(10) / 10
 
 
-def _block(inputs: int, outputs: int, stride: int = 1, kernel: tuple[int, int] = (3, 3)) -> nn.Sequential:
-    padding = (kernel[0] // 2, kernel[1] // 2)
+def _block(
+    inputs: int, outputs: int, stride: int = 1, kernel: tuple[int, int] = (3, 3), padded: bool = True
+) -> nn.Sequential:
+    padding = (kernel[0] // 2, kernel[1] // 2) if padded else (0, 0)
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
@@ -44,7 +46,7 @@ class SoundscapeNetwork(nn.Module):
         self.context = nn.Sequential(_block(160, 160, kernel=(1, 3)), nn.Conv2d(160, 160, 1))
         self.cells = _block(160, 384, kernel=(1, 1))
         self.columns = nn.Sequential(
-            _block(160 * math.ceil(bands / 16), 192, kernel=(1, 1)),
+            _block(160, 192, kernel=(1, math.ceil(bands / 16)), padded=False),
             _Residual(192, (3, 1)),
             _Residual(192, (3, 1)),
         )
@@ -57,8 +59,9 @@ class SoundscapeNetwork(nn.Module):
         cells = self.trunk(mel_image(mel))
         # Each cell also hears what its bands hold in the rest of the window.
         cells = torch.relu(cells + self.context(cells.mean(2, keepdim=True)))
-        columns = self.columns(cells.transpose(2, 3).flatten(1, 2)[..., None])
-        features = self.features(torch.cat([mean_and_max(self.cells(cells)), mean_and_max(columns)], 1))
+        features = self.features(
+            torch.cat([mean_and_max(self.cells(cells)), mean_and_max(self.columns(cells))], 1)
+        )
         return self.output(features), features
 
 
@@ -70,7 +73,8 @@ def mel_image(mel: Tensor) -> Tensor:
     """Three channels: the level, the level less its band's mean, and the band's place."""
     level = _relative_level(mel)
     place = torch.linspace(-1, 1, mel.shape[2], device=mel.device).expand_as(level)
-    return torch.stack([level, level - level.mean(1, keepdim=True), place], 3).permute(0, 3, 1, 2)
+    image = torch.stack([level, level - level.mean(1, keepdim=True), place], 1)
+    return image.contiguous(memory_format=torch.channels_last)
 
 
 def _relative_level(mel: Tensor) -> Tensor:

@@ -13,8 +13,9 @@ import numpy as np
 
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
 from woodnote.labels import SOURCES
+from woodnote.model.space import EMBEDDING_SIZE
 from woodnote.results.reading import open_results
-from woodnote.results.schema import EMBEDDING_SIZE, FileRow, RecordingRows, file_id
+from woodnote.results.schema import FileRow, RecordingRows, file_id
 from woodnote.results.settings import Settings
 from woodnote.results.writing import open_writer
 

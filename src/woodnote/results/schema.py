@@ -16,13 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
+from woodnote.model.space import EMBEDDING_SIZE
 from woodnote.results.settings import Settings
 
 if TYPE_CHECKING:
     import polars as pl
 
 TABLES = ("files", "windows", "indices")
-EMBEDDING_SIZE = 64
 
 Status = Literal["ok", "partial", "skipped"]
 # Columns of one length. A missing number is NaN; text is an object array in which None is missing.

@@ -41,11 +41,11 @@ class Calibrated(nn.Module):
 
 class Examples(quantization.CalibrationDataReader):
     def __init__(self, mel: Tensor) -> None:
-        self.batches = iter(mel.split(BATCH))
+        self.windows = iter(mel.split(1))
 
     def get_next(self) -> dict[str, Floats] | None:
-        batch = next(self.batches, None)
-        return None if batch is None else {INPUT: batch.numpy()}
+        window = next(self.windows, None)
+        return None if window is None else {INPUT: window.numpy()}
 
 
 def quantised(network: Network, mel: Tensor) -> Network:

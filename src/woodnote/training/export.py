@@ -25,15 +25,14 @@ def export_model(
     labels: Sequence[str],
     front_end: FrontEnd,
     features: Floats,
-    batches: bool = True,
 ) -> Model:
     """Wrap `scorer`, which maps mel power (windows, frames, bands) to (scores from 0 to 1, features).
 
-    `features` are its features of training examples, which novelty is measured against. Without `batches` the
-    network takes one window at a time, as analysis gives them, and is exported in half the time.
+    `features` are its features of training examples, which novelty is measured against.
+    The exported network takes one window at a time, as `Network.run` gives them.
     """
     scorer = copy.deepcopy(scorer).cpu().float().eval()
-    example = torch.ones(2 if batches else 1, front_end.frames, front_end.bands)
+    example = torch.ones(1, front_end.frames, front_end.bands)
     return Model(
         name=name,
         front_end=front_end,
@@ -61,7 +60,6 @@ def _to_onnx(scorer: nn.Module, example: torch.Tensor) -> bytes:
             (example,),
             input_names=[INPUT],
             output_names=OUTPUTS,
-            dynamic_shapes=({0: torch.export.Dim("windows")},) if len(example) > 1 else None,
             opset_version=18,
             verbose=False,
         )

@@ -103,7 +103,6 @@ class Learner:
             labels=self.task.labels,
             front_end=self.recipe.front_end,
             features=features.numpy(),
-            batches=False,
         )
 
     def state(self) -> dict[str, Any]:

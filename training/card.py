@@ -8,11 +8,10 @@ import numpy as np
 from calibrate import Rendered
 from corpus import read_audio, read_rows
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_auc_score
 
 import woodnote
 from woodnote.dsp.spectrogram import WINDOW_SAMPLES, Floats
-from woodnote.evaluation.metrics import average_precision, count_outcomes
+from woodnote.evaluation.metrics import average_precision, count_outcomes, roc_auc
 from woodnote.labels import SOURCES
 from woodnote.model.file import load_model
 from woodnote.model.model import Model
@@ -60,7 +59,7 @@ def novelty(model: Model, without: Model, corpus: Path, day: Path) -> None:
     unheard = [row for row in rows if row["source_class"] in UNHEARD]
     truth = [0] * len(known) + [1] * len(unheard)
     for name, each in (("trained without them", without), ("bundled", model)):
-        auc = roc_auc_score(truth, novelty_of(each, corpus, known + unheard))
+        auc = roc_auc(truth, novelty_of(each, corpus, known + unheard))
         print(f"\n{len(unheard)} clips of {UNHEARD} against {len(known)} known, {name}: AUC {auc:.3f}")
 
     groups = {"known sources": known, "sirens and the like": unheard}

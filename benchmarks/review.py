@@ -24,8 +24,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.results.factory import START, recording, write_results
 from tests.reviewing.forest import ask, decide, name_of, serving
 from woodnote.annotations.store import Decision, Recording, Store
-from woodnote.labels import SOURCES
 from woodnote.recordings.identity import recording_id
+from woodnote.taxonomy import SOURCES
 
 RATE_HZ = 24_000
 SITES = 11

@@ -5,6 +5,7 @@ or --networks densenet-bc-34 --epochs 20 --repeats 1.
 """
 
 import argparse
+import logging
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -17,7 +18,7 @@ import woodnote
 from woodnote.annotations.clips import Clip
 from woodnote.annotations.names import SCENE_LABELS
 from woodnote.annotations.write import write_labels
-from woodnote.labels import GUANGZHOU_SCENES
+from woodnote.taxonomy import GUANGZHOU_SCENES
 from woodnote.workflows.compare import PAPER_NETWORKS
 
 # Each pool of source recordings is a group, so the fifth that is held out shares no recording with the rest.
@@ -58,6 +59,8 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int)
     parser.add_argument("--no-models", action="store_true")
     args = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("woodnote").setLevel(logging.INFO)
     if not (args.work / "scenes.csv").exists():
         mix(args.corpus, args.work, args.per_scene)
     woodnote.compare(
@@ -70,5 +73,4 @@ if __name__ == "__main__":
         repeats=args.repeats,
         models=not args.no_models,
         workers=args.workers,
-        on_message=print,
     )

@@ -4,6 +4,7 @@ The defaults are the paper's, and want a GPU. On two cores try --clips 200 --epo
 """
 
 import argparse
+import logging
 from itertools import count, islice
 from pathlib import Path
 
@@ -38,7 +39,6 @@ def train(work: Path, clips: int, epochs: int, workers: int | None) -> None:
         repeats=1,
         split="clip",
         workers=workers,
-        on_message=print,
     )
 
 
@@ -50,6 +50,8 @@ if __name__ == "__main__":
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("woodnote").setLevel(logging.INFO)
     if not (args.work / "mixes.csv").exists():
         mix(args.corpus, args.work, args.clips)
     train(args.work, args.clips, args.epochs, args.workers)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from woodnote.adaptation.cross_validation import try_label
 from woodnote.adaptation.inputs import read_inputs
 from woodnote.adaptation.regression import current_line
-from woodnote.adaptation.trial import try_label
 from woodnote.annotations.clips import Clip, LabelSet
 from woodnote.dsp.spectrogram import WINDOW_S, Floats
 from woodnote.evaluation.metrics import count_outcomes

@@ -1,8 +1,11 @@
 import os
+import warnings
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from woodnote.errors import WoodnoteWarning
 
 pytest_plugins = ["tests.browser"]
 
@@ -24,3 +27,14 @@ def shared():
 def _private_state(tmp_path_factory):
     """Tests must not touch the user's own list of label stores."""
     os.environ["WOODNOTE_STATE_DIR"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture
+def warned():
+    """The text of each WoodnoteWarning so far, from any thread."""
+    texts = []
+    with warnings.catch_warnings(action="always", category=WoodnoteWarning):
+        warnings.showwarning = lambda message, category, *_: (
+            texts.append(str(message)) if category is WoodnoteWarning else None
+        )
+        yield texts

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import woodnote
 from woodnote.annotations.store import Decision
 from woodnote.cli.main import app
-from woodnote.results.decisions import find_store
-from woodnote.results.whereabouts import as_analysed
+from woodnote.results.audio_paths import as_analysed
+from woodnote.results.labels_file import find_store
 from woodnote.simulation.deployment import SITES, soundscape
 
 ROOT = Path(__file__).parents[1]
@@ -117,7 +117,9 @@ def test_the_python_examples_run(in_survey, page):
 def test_the_commands_and_options_in_the_text_exist(page):
     spans = [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(PAGES[page]))]
     scripts = (
-        path for folder in ("benchmarks", "studies", "training") for path in (ROOT / folder).glob("*.py")
+        path
+        for folder in ("benchmarks", "studies", "recipes/bundled")
+        for path in (ROOT / folder).glob("*.py")
     )
     anywhere = {option for path in scripts for option in re.findall(r'"(--[\w-]+)"', path.read_text("utf-8"))}
     anywhere = anywhere.union(["--version"], *map(options_of, COMMANDS.values()))

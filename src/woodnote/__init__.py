@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from woodnote.results.reading import open_results as open_results
     from woodnote.workflows.adapt import adapt as adapt
     from woodnote.workflows.analyze import analyze as analyze
+    from woodnote.workflows.analyze import watch as watch
     from woodnote.workflows.compare import compare as compare
     from woodnote.workflows.demo import demo as demo
     from woodnote.workflows.evaluate import evaluate as evaluate
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from woodnote.workflows.report import report as report
     from woodnote.workflows.review import review as review
     from woodnote.workflows.train import train as train
-    from woodnote.workflows.watch import watch as watch
 
     __version__: str
 
@@ -37,7 +37,7 @@ _HOMES = {
     "report": "workflows.report",
     "review": "workflows.review",
     "train": "workflows.train",
-    "watch": "workflows.watch",
+    "watch": "workflows.analyze",
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

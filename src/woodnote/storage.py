@@ -22,7 +22,7 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         raise WoodnoteError(
             f"Cannot write {path}: {error.strerror or error}. Check that the drive has room, that you may "
-            "write there and that no other program has the file open, then run the command again."
+            "write there and that no other program has the file open, then try again."
         ) from error
 
 

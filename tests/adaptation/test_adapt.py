@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 import woodnote
 from woodnote.cli.main import app
 from woodnote.errors import WoodnoteError
-from woodnote.labels import HUMAN_SOURCES, SOURCES
 from woodnote.model.file import load_model
+from woodnote.taxonomy import HUMAN_SOURCES, SOURCES
 
 RATE_HZ = 24_000
 TIME_S = np.arange(RATE_HZ) / RATE_HZ
@@ -124,13 +124,13 @@ def test_human_is_fitted_through_its_sources_and_tested_against_them(tmp_path):
     assert people[0] > 0.5 > people[2]
 
 
-def test_digital_silence_may_lack_a_label_but_not_hold_one(tmp_path):
-    labels, said = write_set(tmp_path, ["whoop", None] * 4), []
+def test_digital_silence_may_lack_a_label_but_not_hold_one(tmp_path, caplog):
+    labels = write_set(tmp_path, ["whoop", None] * 4)
     for name in ("0.wav", "1.wav"):
         soundfile.write(tmp_path / name, np.zeros(5 * RATE_HZ), RATE_HZ)
-    (trial,) = woodnote.adapt(labels, tmp_path / "m", on_message=said.append).trials
-    (problem,) = [line for line in said if line.startswith("Digital silence")]
-    assert "0.wav" in problem and any(line.startswith("7 clips") for line in said)
+    (trial,) = woodnote.adapt(labels, tmp_path / "m").trials
+    (problem,) = [line for line in caplog.messages if line.startswith("Digital silence")]
+    assert "0.wav" in problem and any(line.startswith("7 clips") for line in caplog.messages)
     assert trial.after.f1 == 1
 
 
@@ -157,14 +157,13 @@ def test_one_long_file_of_each_kind_corrects_a_label_untested(tmp_path):
     assert (scores(done.model, "amphibians") >= 0.5).tolist() == [True, False, False]
 
 
-def test_unlabelled_audio_is_used_though_a_file_of_it_is_broken(tmp_path):
+def test_unlabelled_audio_is_used_though_a_file_of_it_is_broken(tmp_path, caplog):
     labels = write_set(tmp_path / "labelled", ["whoop", None] * 3)
     write_set(tmp_path / "cards", [None, None, "whoop"] * 6, per_file=6)
     (tmp_path / "cards" / "broken.wav").write_bytes(b"RIFF")
-    said = []
-    done = woodnote.adapt(labels, tmp_path / "more", unlabelled=tmp_path / "cards", on_message=said.append)
+    done = woodnote.adapt(labels, tmp_path / "more", unlabelled=tmp_path / "cards")
     plain = woodnote.adapt(labels, tmp_path / "plain")
-    assert any(line.startswith("18 unlabelled windows") for line in said)
+    assert any(line.startswith("18 unlabelled windows") for line in caplog.messages)
     assert done.trials[0].with_unlabelled.f1 == 1
     assert scores(done.model, "whoop")[0] > scores(plain.model, "whoop")[0]
 

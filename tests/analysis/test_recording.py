@@ -9,10 +9,10 @@ import soxr
 
 from tests.signals import calls, noise, tone, woodland
 from woodnote.analysis.recording import analyze_recording
+from woodnote.analysis.settings import Settings
 from woodnote.model.file import load_model
 from woodnote.recordings.discovery import find_recordings
 from woodnote.results.schema import stored_frames
-from woodnote.results.settings import Settings
 
 INDICES = ["ndsi_max", "ndsi_sum", "aci", "adi", "aei", "bi", "ht", "hf", "h", "level_dbfs"]
 STEP_16_BIT = 2**-15

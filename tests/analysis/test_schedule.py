@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from woodnote.analysis.schedule import Schedule
+from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import cut_windows
 from woodnote.recordings.audio import Block
-from woodnote.results.settings import Settings
 
 
 def slots(seconds, every, clock, duration_s):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.annotations.projects import RAVEN_HEADER, raven, recording, said, stated, table
-from tests.recordings.cards import RATE_HZ, audiomoth_info, gap_marker, noise, wav
+from tests.recordings.recorders import RATE_HZ, audiomoth_info, gap_marker, noise, wav
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
 

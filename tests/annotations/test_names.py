@@ -10,8 +10,8 @@ from woodnote.annotations.read import read_labels
 from woodnote.annotations.summary import summary_lines
 from woodnote.errors import WoodnoteError
 from woodnote.evaluation.scenes import true_scenes
-from woodnote.labels import GUANGZHOU_SCENES, SOURCES
-from woodnote.results.heard import check_labels
+from woodnote.results.presence import check_labels
+from woodnote.taxonomy import GUANGZHOU_SCENES, SOURCES
 
 
 @pytest.fixture

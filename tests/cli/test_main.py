@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import woodnote
-from tests.analysis.cards import name, write_card, write_wav
+from tests.runs.recordings import name, write_card, write_wav
 from woodnote.cli import console
 from woodnote.cli.main import main
 

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from scipy.signal import spectrogram
 
 from tests.signals import noise, tone
-from woodnote.dsp.framing import Framer
 from woodnote.dsp.mel import mel_filters, mel_power
-from woodnote.dsp.spectrogram import frames_of, power_spectrogram
+from woodnote.dsp.spectrogram import Framer, frames_of, power_spectrogram
 
 
 def test_power_is_scipys_density_times_the_bin_width():

@@ -11,8 +11,7 @@ from scipy.stats import entropy
 
 from tests.signals import noise, tone, woodland
 from woodnote.indices.formulas import Missing
-from woodnote.indices.soundecology.envelope import WHOLE_SAMPLES, TemporalEntropy
-from woodnote.indices.soundecology.preset import SoundecologyIndices
+from woodnote.indices.soundecology import WHOLE_SAMPLES, SoundecologyIndices, TemporalEntropy
 
 
 def measure(samples, rate=24_000, cuts=()):

@@ -7,8 +7,8 @@ import soxr
 from scipy.signal import butter, sosfilt
 
 import woodnote
-from woodnote.labels import SOURCES
 from woodnote.model.file import BUNDLED, load_model
+from woodnote.taxonomy import SOURCES
 
 RATE_HZ = 24_000
 TIME_S = np.arange(5 * RATE_HZ) / RATE_HZ

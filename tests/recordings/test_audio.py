@@ -7,7 +7,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.recordings.cards import RATE_HZ, guano, level_db, noise, read_all, tone, wav, write_with_ffmpeg
+from tests.recordings.recorders import RATE_HZ, guano, level_db, noise, read_all, tone, wav, write_with_ffmpeg
 from woodnote.errors import RecordingError
 from woodnote.recordings.audio import claimed_duration_s, open_audio, read_clip
 

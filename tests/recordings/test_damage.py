@@ -10,7 +10,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.recordings.cards import (
+from tests.recordings.recorders import (
     RATE_HZ,
     audiomoth_info,
     chunk,

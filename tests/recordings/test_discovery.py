@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.recordings.cards import noise, read_all, wav
+from tests.recordings.recorders import noise, read_all, wav
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.discovery import find_recordings, locate
 from woodnote.recordings.identity import recording_id

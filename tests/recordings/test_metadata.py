@@ -9,7 +9,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.recordings.cards import audiomoth_info, chunk, guano, metadata_of, noise, read_all, wamd, wav
+from tests.recordings.recorders import audiomoth_info, chunk, guano, metadata_of, noise, read_all, wamd, wav
 from woodnote.errors import RecordingError
 from woodnote.recordings.metadata import UNSET_CLOCK
 from woodnote.recordings.names import read_name

@@ -4,7 +4,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.recordings.cards import RATE_HZ, audiomoth_info, gap_marker, guano, noise, read_all, wav
+from tests.recordings.recorders import RATE_HZ, audiomoth_info, gap_marker, guano, noise, read_all, wav
 from woodnote.errors import RecordingError
 from woodnote.recordings.audio import (
     claimed_duration_s,

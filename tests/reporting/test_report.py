@@ -13,10 +13,10 @@ from tests.reporting.surveys import birds_between, schedule
 from tests.results.factory import SETTINGS, make_results, make_settings, recording, write_results
 from woodnote.cli.main import app
 from woodnote.errors import WoodnoteError
-from woodnote.reporting import grids, parts
-from woodnote.reporting.survey import Survey
-from woodnote.results.checks import Check
-from woodnote.results.precision import Precision
+from woodnote.reporting import parts
+from woodnote.stats import grids
+from woodnote.stats.precision import Check, Precision
+from woodnote.stats.survey import Survey
 
 
 def texts(report, selector):
@@ -87,7 +87,7 @@ def test_a_change_through_the_season_is_a_finding(tmp_path):
     assert "Birds sounded less at oak as time went on From 79%" in texts(report, ".findings li")[1]
 
 
-def test_every_second_is_accounted_for(tmp_path):
+def test_every_second_is_accounted_for(tmp_path, warned):
     table = tmp_path / "sites.csv"
     table.write_text("site,folder,start,end\noak,oak,2024-05-01,2024-05-31\n")
     original = recording("oak/a.wav")
@@ -101,10 +101,7 @@ def test_every_second_is_accounted_for(tmp_path):
         recording("oak/empty.wav", status="skipped"),
         recording("oak/blip.wav", start=datetime(2024, 5, 3), duration_s=0),
     ]
-    warnings = []
-    report = woodnote.report(
-        write_results(tmp_path / "results", recordings), sites=table, on_warning=warnings.append
-    )
+    report = woodnote.report(write_results(tmp_path / "results", recordings), sites=table)
     assert texts(report, "#account tbody tr") == [
         "Found 7 4 min",
         "In the summaries 3 85 s",
@@ -118,7 +115,7 @@ def test_every_second_is_accounted_for(tmp_path):
     ]
     troubled = texts(report, "#troubled tbody tr")
     assert len(troubled) == 5 and troubled[0] == "oak oak/empty.wav skipped It holds no audio"
-    assert "'elm'" in warnings[0]
+    assert "'elm'" in warned[0]
     assert "/cards" not in report.read_text(encoding="utf-8").partition("<script")[0]
 
 
@@ -159,7 +156,7 @@ def test_the_command_warns_of_a_wrong_clock(tmp_path):
     assert "clock at oak looks wrong" in result.stderr
 
 
-def test_later_reports_keep_the_weather_and_a_bad_table_loses_nothing(tmp_path):
+def test_later_reports_keep_the_weather_and_a_bad_table_loses_nothing(tmp_path, warned):
     folder = write_results(tmp_path / "results", schedule("oak", hours=[6, 7]))
     table = tmp_path / "station.csv"
     table.write_text("time (UTC),rain (mm)\n2024-05-06 07:00,1\n2024-05-06 08:00,0\n")
@@ -168,6 +165,5 @@ def test_later_reports_keep_the_weather_and_a_bad_table_loses_nothing(tmp_path):
     with pytest.raises(WoodnoteError):
         woodnote.report(folder, weather=table)
     assert "station.csv" in texts(woodnote.report(folder, clock_offset="UTC"), "#weather")[0]
-    warnings = []
-    assert not texts(woodnote.report(folder, on_warning=warnings.append), "#weather")
-    assert "leaves out the weather table" in warnings[0]
+    assert not texts(woodnote.report(folder), "#weather")
+    assert "leaves out the weather table" in warned[0]

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
+from woodnote.analysis.rows import FileRow, RecordingRows, file_id
+from woodnote.analysis.settings import Settings
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
-from woodnote.labels import SOURCES
 from woodnote.model.space import EMBEDDING_SIZE
 from woodnote.results.reading import open_results
-from woodnote.results.schema import FileRow, RecordingRows, file_id
-from woodnote.results.settings import Settings
 from woodnote.results.writing import open_writer
+from woodnote.taxonomy import SOURCES
 
 START = datetime(2024, 5, 1, 5)
 

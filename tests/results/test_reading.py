@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from tests.results.factory import make_results, make_settings, recording, write_results
 from woodnote.errors import WoodnoteError
-from woodnote.labels import GROUPS, SOURCES, scene_name
 from woodnote.results import batches, writing
 from woodnote.results.defaults import Defaults, remember
 from woodnote.results.reading import open_results
 from woodnote.results.thresholds import save_thresholds
+from woodnote.taxonomy import GROUPS, SOURCES, scene_name
 
 
 def test_labels_groups_and_scenes_follow_from_the_scores(tmp_path):

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.analysis.cards import assert_same_results, assert_sound, plain_tables
 from tests.results.factory import SETTINGS, make_results, make_settings, recording, write_results
+from tests.runs.recordings import assert_same_results, assert_sound, plain_tables
+from woodnote.analysis.rows import file_id
 from woodnote.errors import WoodnoteError
 from woodnote.results import commit, writing
 from woodnote.results.reading import open_results
-from woodnote.results.schema import TABLES, file_id
+from woodnote.results.schema import TABLES
 from woodnote.results.writing import open_writer
 
 

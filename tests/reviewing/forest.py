@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 import woodnote
 from tests.results.factory import START, recording
 from woodnote.recordings.identity import recording_id
-from woodnote.results.decisions import find_store
+from woodnote.results.labels_file import find_store
 from woodnote.reviewing.app import create_app
 from woodnote.reviewing.session import Session
 

@@ -9,8 +9,8 @@ from tests.results.factory import make_results, recording
 from tests.reviewing.forest import ask, decide, name_of, open_client, open_session, serving, with_audio
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
-from woodnote.results.decisions import find_store, follow_recordings
 from woodnote.results.defaults import Defaults, remember
+from woodnote.results.labels_file import find_store, follow_recordings
 
 
 def test_a_decision_is_in_the_file_beside_the_results_when_the_answer_comes(client, tmp_path):

@@ -10,7 +10,7 @@ from tests.training.clips import PAIRS, label_set
 from woodnote.annotations.clips import LabelSet
 from woodnote.errors import WoodnoteError
 from woodnote.evaluation.scenes import scenes_of
-from woodnote.labels import GUANGZHOU_SCENES
+from woodnote.taxonomy import GUANGZHOU_SCENES
 from woodnote.training.tasks import MultiLabel, Scenes
 
 SEVEN = [*PAIRS, ("speech",), ("birds", "vehicle"), ("insects", "speech")]

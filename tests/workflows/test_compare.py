@@ -16,7 +16,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
 from woodnote.model.front_end import FrontEnd
 from woodnote.training.recipes import GUANGZHOU, RECIPES
-from woodnote.training.run_files import load_run
+from woodnote.training.study import load_run
 
 STUDY = {"networks": ["densenet-bc-34"], "sizes": [2, 50, 100], "epochs": 2, "repeats": 1, "models": False}
 

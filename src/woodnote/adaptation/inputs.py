@@ -50,7 +50,7 @@ def sample_windows(folder: Path, seed: int) -> LabelSet:
     counts = np.array([((claimed_duration_s(path) or 0) + WINDOW_S - 1) // WINDOW_S for path in paths], int)
     total, firsts = int(counts.sum()), np.cumsum(counts) - counts
     if not total:
-        raise WoodnoteError(f"{folder} holds no readable audio. Give --unlabelled a folder of recordings.")
+        raise WoodnoteError(f"{folder} holds no readable audio. Give `unlabelled=` a folder of recordings.")
     chosen = np.sort(random.choice(total, min(total, MAX_UNLABELLED_WINDOWS), replace=False))
     files = np.searchsorted(firsts, chosen, "right") - 1
     starts_s = (chosen - firsts[files]) * float(WINDOW_S)

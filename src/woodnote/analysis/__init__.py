@@ -1,1 +1,1 @@
-"""One recording to rows, and many recordings on processes, Dask or a watched folder."""
+"""Analyzers, and one recording or array to their rows."""

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from woodnote.analysis.own_rate import measure_in_passing
+from woodnote.analysis.rows import Columns
 from woodnote.analysis.schedule import Schedule, Slot
+from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import MIN_WINDOW_S, Window
 from woodnote.dsp.spectrogram import FFT_SIZE, HOP, RATE_HZ
 from woodnote.dsp.subtraction import subtract_noise
@@ -16,8 +18,6 @@ from woodnote.indices.bands import BandMeasures
 from woodnote.indices.comparable import ComparableIndices
 from woodnote.indices.formulas import TOO_SHORT, Missing, Values, decibels
 from woodnote.recordings.audio import Block
-from woodnote.results.schema import Columns
-from woodnote.results.settings import Settings
 
 
 class _Open:

@@ -6,7 +6,7 @@ from woodnote.analysis.schedule import Schedule, Slot
 from woodnote.analysis.windows import cut_windows
 from woodnote.dsp.subtraction import subtract_noise_from_samples
 from woodnote.indices.formulas import Values
-from woodnote.indices.soundecology.preset import SoundecologyIndices
+from woodnote.indices.soundecology import SoundecologyIndices
 from woodnote.recordings.audio import Block
 
 

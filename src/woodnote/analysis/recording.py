@@ -9,8 +9,10 @@ import numpy as np
 
 from woodnote.analysis.intervals import IntervalTable
 from woodnote.analysis.quality import file_notes
+from woodnote.analysis.rows import FileRow, RecordingRows, file_id
 from woodnote.analysis.schedule import Schedule
 from woodnote.analysis.scoring import WindowTable
+from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import MIN_WINDOW_S, read_windows
 from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.errors import RecordingError
@@ -20,8 +22,6 @@ from woodnote.recordings.decoders.choice import UndecodedError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.identity import recording_id
 from woodnote.recordings.metadata import read_metadata
-from woodnote.results.schema import FileRow, RecordingRows, file_id
-from woodnote.results.settings import Settings
 
 OnProgress = Callable[[float], None]
 

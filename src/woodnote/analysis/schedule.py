@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from woodnote.results.settings import Settings
+from woodnote.analysis.settings import Settings
 
 # Times are whole microseconds, so that a 12-hour file's last interval starts as exactly as its first.
 _MICROSECONDS = 1_000_000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from woodnote.analysis.rows import Columns
 from woodnote.analysis.windows import Window
 from woodnote.dsp.spectrogram import RATE_HZ, Floats
 from woodnote.model.model import Model
 from woodnote.model.space import EMBEDDING_SIZE
-from woodnote.results.schema import Columns
 
 # The network runs on this many windows in a row, so that its weights are not pushed out of cache.
 _BATCH = 16

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from woodnote.annotations.names import in_order, label_key
 from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, Floats
 from woodnote.errors import RecordingError, WoodnoteError
-from woodnote.labels import ANTHROPHONY, HUMAN_SOURCES
 from woodnote.recordings.audio import open_audio
+from woodnote.taxonomy import ANTHROPHONY, HUMAN_SOURCES
 
 MAX_CLIPS = 500_000
 # About one frame of the spectrogram.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from woodnote.annotations.names import label_key, tidy
-from woodnote.labels import SOURCES
 from woodnote.tables.values import is_missing
+from woodnote.taxonomy import SOURCES
 
 # A name that is only doubt: there is a sound here, and it may be any label.
 UNIDENTIFIED = "?"

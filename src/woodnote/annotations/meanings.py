@@ -16,8 +16,8 @@ from woodnote.annotations.names import (
     scene_parts,
 )
 from woodnote.errors import WoodnoteError
-from woodnote.labels import HUMAN_SOURCES
 from woodnote.tables.values import quoted
+from woodnote.taxonomy import HUMAN_SOURCES
 
 Labels = frozenset[str]
 
@@ -116,11 +116,11 @@ def _typed_names(sheets: Sequence[Sheet]) -> Counter[str]:
         if len(longest := max(names, key=len, default="")) > MAX_NAME_LENGTH:
             raise WoodnoteError(
                 f"{sheet.path}: the label {quoted(longest)} has more than {MAX_NAME_LENGTH} characters. "
-                "Shorten it, or name the column that holds the labels with --label-column."
+                "Shorten it, or name the column that holds the labels with `label_column=`."
             )
         if len(typed) > 2 * MAX_LABELS or len(set(map(_bare, typed))) > MAX_LABELS:
             raise WoodnoteError(
                 f"{sheet.path} brings the number of different labels above {MAX_LABELS:,}. If the wrong "
-                "column was read, name the right one with --label-column."
+                "column was read, name the right one with `label_column=`."
             )
     return typed

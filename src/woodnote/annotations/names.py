@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from woodnote.errors import WoodnoteError
-from woodnote.labels import GROUPS, SOURCES
+from woodnote.taxonomy import GROUPS, RESERVED_NAMES, SOURCES
 
 MAX_LABELS = 1_000
 MAX_NAME_LENGTH = 120
@@ -17,13 +17,7 @@ SCENE_CODES = {"b": "birds", "i": "insects", "h": "human"}
 # BirdNET's conventions for a class that holds no event.
 NO_EVENT = frozenset({"noise", "other", "background", "silence", "nocall"})
 
-# Each label becomes the columns `<label>` and `<label>_score` of the windows table, beside these.
-RESULTS_COLUMNS = frozenset(
-    {
-        *("file", "file_id", "recording_id", "input_folder", "site", "start_s", "end_s", "time"),
-        *("utc_offset_s", "counted", "scene", "novelty", "flag", "embedding", *GROUPS),
-    }
-)
+RESULTS_COLUMNS = frozenset({*RESERVED_NAMES, *GROUPS})
 RENAMED_SUFFIX = "_label"
 
 _STANDARD = {

@@ -159,7 +159,7 @@ def _rule_notes(sheets: Sequence[Sheet], clips: Sequence[Clip], complete: bool) 
     if complete:
         yield "The annotation is complete: a label is absent wherever it is not marked."
     elif any(sheet.events for sheet in sheets):
-        yield "Windows without an annotation are unknown. If every sound was annotated, pass --complete."
+        yield "Windows without an annotation are unknown. If every sound was annotated, pass `complete=True`."
     blank = sum(not mark.names for sheet in sheets if sheet.states_absence for mark in sheet.marks)
     if blank and not complete:
         yield f"{blank:,} row(s) say nothing of any label, and are left out."

@@ -20,7 +20,9 @@ def reviewed_clips(store: Store, reviewer: str | None = None) -> list[Clip]:
     if not windows:
         names = ", ".join(sorted({decision.reviewer for decision in store.decisions()}))
         if reviewer and names:
-            raise WoodnoteError(f"{store.path} has no labels by {reviewer}. Give --reviewer one of: {names}.")
+            raise WoodnoteError(
+                f"{store.path} has no labels by {reviewer}. Give `reviewer=` one of: {names}."
+            )
         raise WoodnoteError(f"There are no labels in {store.path}. Mark some windows in `woodnote review`.")
     clips = [
         Clip(

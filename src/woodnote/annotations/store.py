@@ -227,7 +227,7 @@ class Store:
             raise WoodnoteError(
                 f"Cannot {verb} the labels in {self.path}: {error}. Check that the drive is connected, has "
                 "room and may be written to. If the file is damaged, restore it from a backup, or give "
-                "`woodnote review` another file with --labels."
+                "`woodnote review` another file with `labels=`."
             ) from error
 
 

@@ -108,6 +108,6 @@ def nothing_to_fit(label_set: LabelSet) -> WoodnoteError:
         return WoodnoteError(
             f'No clip is known to lack "{always[0]}", so nothing can be fitted. Add a second class or a '
             "`background` folder, or mark it absent in some rows or in `woodnote review`. If every sound in "
-            "these recordings was annotated, pass --complete."
+            "these recordings was annotated, pass `complete=True`."
         )
     return WoodnoteError("No label is present in any clip, so nothing can be fitted. Add clips that hold it.")

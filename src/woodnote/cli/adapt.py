@@ -9,7 +9,7 @@ from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table
 
 if TYPE_CHECKING:
-    from woodnote.adaptation.trial import Scores
+    from woodnote.adaptation.cross_validation import Scores
 
 
 def adapt(
@@ -38,7 +38,6 @@ def adapt(
             label_column=label_column,
             min_confidence=min_confidence,
             seed=seed,
-            on_message=say,
             on_progress=update,
         )
     rows = []

@@ -1,10 +1,15 @@
 """Printing. Everything is plain text, so brackets in a file's name are never read as markup."""
 
+import logging
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
+
+from woodnote.errors import WoodnoteWarning, with_flags
 
 OnProgress = Callable[[float, float], None]
 
@@ -18,11 +23,40 @@ def _printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    print(_printable(text), flush=True)
+    print(_printable(with_flags(text)), flush=True)
 
 
 def warn(text: str) -> None:
-    print(_printable(text), file=sys.stderr, flush=True)
+    print(_printable(with_flags(text)), file=sys.stderr, flush=True)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def printing_messages() -> Iterator[None]:
+    """Print the library's log, and each of its warnings once, as plain lines."""
+    log, printer, show_other = logging.getLogger("woodnote"), _Printer(), warnings.showwarning
+    level, shown = log.level, set()
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if not issubclass(category, WoodnoteWarning):
+            show_other(message, category, *place, **more)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            warn(str(message))
+
+    log.addHandler(printer)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="always", category=WoodnoteWarning):
+            warnings.showwarning = show
+            yield
+    finally:
+        log.removeHandler(printer)
+        log.setLevel(level)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table
+from woodnote.wording import decimal
 
 _SHOWN = {"precision": "precision", "recall": "recall", "average_precision": "AP", "f1": "F1"}
 
@@ -53,7 +54,6 @@ def evaluate(
             min_confidence=min_confidence,
             projection=projection,
             seed=seed,
-            on_message=say,
             on_progress=update,
         )
     for costs in found.models.rows(named=True):
@@ -70,7 +70,7 @@ def evaluate(
     if second:
         say()
         rows = [
-            [row["label"], str(row["compared"]), _number(row["kappa"]), _interval(row, "kappa")]
+            [row["label"], str(row["compared"]), decimal(row["kappa"]), _interval(row, "kappa")]
             for row in found.agreement.rows(named=True)
         ]
         show_table(["agreement", "compared", "kappa", "95% interval"], rows)
@@ -79,11 +79,7 @@ def evaluate(
 
 
 def _scores(name: str, row: dict[str, Any]) -> list[str]:
-    return [name, *(_number(row[key]) for key in _SHOWN), _interval(row, "f1")]
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    return [name, *(decimal(row[key]) for key in _SHOWN), _interval(row, "f1")]
 
 
 def _interval(row: dict[str, Any], key: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from woodnote.cli import options
-from woodnote.cli.console import say, warn
+from woodnote.cli.console import say
 
 _TABLE = (
     "files, windows, indices, hourly or daily; raven or audacity events; audio clips; or review's labels."
@@ -70,6 +70,5 @@ def export(
         audio=audio,
         labels=labels,
         reviewer=reviewer,
-        on_note=warn,
     )
     say(f"Wrote {to}")

@@ -8,16 +8,14 @@ import typer
 
 import woodnote
 from woodnote.cli.adapt import adapt
-from woodnote.cli.analyze import analyze
-from woodnote.cli.compare import compare
-from woodnote.cli.console import say, warn
+from woodnote.cli.analyze import analyze, watch
+from woodnote.cli.console import printing_messages, say, warn
 from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
 from woodnote.cli.report import report
 from woodnote.cli.review import review
-from woodnote.cli.train import train
-from woodnote.cli.watch import watch
+from woodnote.cli.train import compare, train
 from woodnote.errors import WoodnoteError
 
 app = typer.Typer(
@@ -50,6 +48,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _program(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -58,6 +57,7 @@ def _program(
 
     Start with: woodnote analyze RECORDINGS --out results
     """
+    context.with_resource(printing_messages())
 
 
 def main() -> None:

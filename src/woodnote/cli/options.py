@@ -62,47 +62,7 @@ Audio = Annotated[
     typer.Option("--audio", metavar="FOLDER", help="Where the recordings are, if moved since the analysis."),
 ]
 
-# What analyze and watch share.
-Out = Annotated[
-    Path, typer.Option("--out", metavar="DIR", help="The results folder: new, empty, or from an earlier run.")
-]
 Model = Annotated[
     Path | None,
     typer.Option("--model", metavar="FILE", help="A model from adapt or train, not the bundled one."),
-]
-Workers = Annotated[
-    int | None,
-    typer.Option("--workers", metavar="N", help="The most processes to use. [default: every core]"),
-]
-Indices = Annotated[
-    str,
-    typer.Option(
-        "--indices", metavar="woodnote|soundecology", help="The definitions: Woodnote's own, or R's."
-    ),
-]
-IndexSeconds = Annotated[
-    float | None,
-    typer.Option(
-        "--index-seconds",
-        metavar="S",
-        help="The length of an index interval. [default: 60, or the whole file for soundecology]",
-    ),
-]
-IndexEvery = Annotated[
-    float | None,
-    typer.Option("--index-every", metavar="S", help="Start an interval every S seconds on the clock."),
-]
-Denoise = Annotated[
-    bool, typer.Option("--denoise", help="Subtract steady noise before computing the indices.")
-]
-Channel = Annotated[
-    int | None,
-    typer.Option(
-        "--channel", metavar="N", help="The channel to read, from 1. [default: the first that works]"
-    ),
-]
-NoReport = Annotated[bool, typer.Option("--no-report", help="Write the tables only.")]
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster, such as tcp://host:8786."),
 ]

@@ -1,6 +1,6 @@
 """`woodnote report`."""
 
-from woodnote.cli.console import say, warn
+from woodnote.cli.console import say
 from woodnote.cli.options import ClockOffset, ResultsFolder, Sites, Thresholds, Timezone, Weather
 
 
@@ -22,7 +22,6 @@ def report(
         clock_offset=clock_offset,
         thresholds=thresholds,
         weather=weather,
-        on_warning=warn,
     )
     if sites or timezone or clock_offset:
         say("To keep these sites and times for review and export, give them to analyze. It redoes no file.")

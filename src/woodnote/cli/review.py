@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from woodnote.cli.console import say, warn
+from woodnote.cli.console import say
 from woodnote.cli.options import Audio, ClockOffset, LabelStore, ResultsFolder, Sites, Thresholds, Timezone
 
 
@@ -47,5 +47,4 @@ def review(
         audio=audio,
         open_browser=browser,
         on_ready=announce,
-        on_warning=warn,
     )

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from woodnote.wording import counted, duration
+
 if TYPE_CHECKING:
-    from woodnote.analysis.run import RunSummary
+    from woodnote.analysis.rows import FileRow
     from woodnote.results.reading import Results
-    from woodnote.results.schema import FileRow
+    from woodnote.runs.run import RunSummary
 
 _LISTED = 5
 
@@ -19,7 +21,8 @@ def summary_lines(summary: "RunSummary", out: Path) -> Iterator[str]:
         f"{len(skipped):,} skipped."
     )
     if summary.new:
-        yield f"  {summary.new:,} new, with {_span(summary.new_s)} of audio, in {_span(summary.elapsed_s)}."
+        audio, elapsed = duration(summary.new_s), duration(summary.elapsed_s)
+        yield f"  {summary.new:,} new, with {audio} of audio, in {elapsed}."
     if summary.earlier:
         moved = f", of which {summary.moved:,} had moved" if summary.moved else ""
         yield f"  {summary.earlier:,} already done{moved}."
@@ -33,7 +36,8 @@ def summary_lines(summary: "RunSummary", out: Path) -> Iterator[str]:
 def batch_lines(summary: "RunSummary") -> Iterator[str]:
     """For a watch, which sees only the latest arrivals."""
     moved = f", {summary.moved:,} moved" if summary.moved else ""
-    yield f"Analysed {_files(summary.new)} ({_span(summary.new_s)}), {len(summary.skipped):,} skipped{moved}."
+    audio = duration(summary.new_s)
+    yield f"Analysed {_files(summary.new)} ({audio}), {len(summary.skipped):,} skipped{moved}."
     yield from problem_lines(summary)
 
 
@@ -73,10 +77,4 @@ def _listed(title: str, rows: Sequence["FileRow"]) -> Iterator[str]:
 
 
 def _files(count: int) -> str:
-    return f"{count:,} file{'' if count == 1 else 's'}"
-
-
-def _span(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+    return counted(count, "file")

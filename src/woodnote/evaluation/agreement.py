@@ -11,10 +11,10 @@ from woodnote.annotations.clips import Clip, LabelSet
 from woodnote.annotations.names import in_order
 from woodnote.dsp.spectrogram import Floats
 from woodnote.errors import WoodnoteError
-from woodnote.evaluation.frames import clip_columns, frame
 from woodnote.evaluation.intervals import bootstrap, interval
 from woodnote.evaluation.metrics import Counts, Values, count_outcomes, ratio
 from woodnote.evaluation.scoring import Examples
+from woodnote.evaluation.tables import clip_columns, frame
 from woodnote.recordings.identity import recording_id
 
 ALL_LABELS = "all labels"
@@ -40,7 +40,7 @@ def compare_labels(first: LabelSet, second: LabelSet, seed: int = 0) -> tuple[pl
     if np.isnan(both_know).all():
         raise WoodnoteError(
             "The two sets of labels have no clip and label in common. They must label the same stretches of "
-            "the same recordings, with the same names. If both annotated every sound, pass --complete."
+            "the same recordings, with the same names. If both annotated every sound, pass `complete=True`."
         )
     groups = ours.groups
 

@@ -8,12 +8,9 @@ import polars as pl
 
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.summary import label_counts
-from woodnote.evaluation.clip_tables import mistakes_table, predictions_table
-from woodnote.evaluation.frames import frame
-from woodnote.evaluation.label_tables import label_tables
 from woodnote.evaluation.projection import projection_table
-from woodnote.evaluation.scene_tables import scene_tables
 from woodnote.evaluation.scoring import Scored
+from woodnote.evaluation.tables import frame, label_tables, mistakes_table, predictions_table, scene_tables
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,16 +20,16 @@ PAGE = "evaluation.html"
 def check_folder(folder: Path, labels: Collection[Path]) -> None:
     """Refuse, before any work, a folder in which writing would destroy something or hide the labels."""
     if os.path.isfile(folder):  # noqa: PTH113 (pathlib raises where access is denied)
-        raise WoodnoteError(f"{folder} is a file. Give --out a folder.")
+        raise WoodnoteError(f"{folder} is a file. Give `out=` a folder.")
     ours = [folder / name for name in (PAGE, *(f"{table}.csv" for table in TABLES))]
     if {path.resolve() for path in labels} & {path.resolve() for path in (folder, *ours)}:
         raise WoodnoteError(
-            f"The evaluation would be written over the labels in {folder}. Give --out a new folder."
+            f"The evaluation would be written over the labels in {folder}. Give `out=` a new folder."
         )
     taken = next(filter(os.path.lexists, ours), None)
     if taken and not os.path.lexists(folder / EVALUATION_MARKER):
         raise WoodnoteError(
-            f"{taken} is not from an earlier evaluation and would be lost. Give --out a new folder."
+            f"{taken} is not from an earlier evaluation and would be lost. Give `out=` a new folder."
         )
 
 

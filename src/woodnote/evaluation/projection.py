@@ -11,9 +11,9 @@ from woodnote.annotations.clips import Clip, LabelSet
 from woodnote.annotations.names import SCENE_LABELS
 from woodnote.dsp.spectrogram import Floats
 from woodnote.errors import WoodnoteError
-from woodnote.evaluation.frames import clip_columns
 from woodnote.evaluation.scenes import SCORED_SCENES, true_scenes
 from woodnote.evaluation.scoring import Scored
+from woodnote.evaluation.tables import clip_columns
 
 PROJECTIONS = {"umap": "UMAP", "tsne": "t-SNE", "pca": "PCA"}
 MAX_POINTS = 2_000
@@ -28,7 +28,9 @@ def choose_projection(asked: str | None) -> str:
     if asked is not None and asked not in PROJECTIONS:
         raise WoodnoteError(f"There is no projection {asked!r}. Choose from {', '.join(PROJECTIONS)}.")
     if asked == "umap" and not has_umap:
-        raise WoodnoteError("UMAP is not installed. Run `pip install umap-learn`, or pass --projection tsne.")
+        raise WoodnoteError(
+            "UMAP is not installed. Run `pip install umap-learn`, or pass `projection='tsne'`."
+        )
     return asked or ("umap" if has_umap else "tsne")
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.names import SCENE_LABELS
 from woodnote.evaluation.metrics import Counts, Values
-from woodnote.labels import SCENES, scene_name
+from woodnote.taxonomy import SCENES, scene_name
 
 # The Guangzhou scenes ignore weather and other animals, so a clip with only those is their silence.
 SCORED_SCENES = tuple(scene for scene in SCENES if scene != "other")

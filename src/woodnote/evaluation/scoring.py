@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from woodnote.annotations.clips import ClipReader, LabelSet
 from woodnote.annotations.names import RENAMED_SUFFIX, label_key
 from woodnote.dsp.spectrogram import Floats
-from woodnote.labels import ANTHROPHONY, GROUPS
 from woodnote.model.model import Model
 from woodnote.model.space import EMBEDDING_SIZE
+from woodnote.taxonomy import ANTHROPHONY, GROUPS
 
 # Labels that a model answers through its narrower ones.
 _UMBRELLAS = {"human": ANTHROPHONY} | {group + RENAMED_SUFFIX: labels for group, labels in GROUPS.items()}

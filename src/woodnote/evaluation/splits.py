@@ -10,7 +10,7 @@ from woodnote.errors import WoodnoteError
 
 def check_seed(seed: int) -> None:
     if not 0 <= seed < 2**32:
-        raise WoodnoteError(f"--seed must lie from 0 to {2**32 - 1}, not {seed}.")
+        raise WoodnoteError(f"`seed=` must lie from 0 to {2**32 - 1}, not {seed}.")
 
 
 def group_folds(targets: ArrayLike, groups: ArrayLike, folds: int = 5, seed: int = 0) -> NDArray[np.intp]:

@@ -15,6 +15,7 @@ from woodnote.model.model import Model
 from woodnote.model.network import Network
 from woodnote.model.space import EMBEDDING_SIZE, FeatureSpace
 from woodnote.storage import replacing
+from woodnote.taxonomy import GROUPS
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled.woodnote")
@@ -29,6 +30,7 @@ def save_model(model: Model, path: Path) -> None:
         "network_labels": model.network.labels,
         "head_labels": model.head.labels if model.head else [],
         "thresholds": model.thresholds,
+        "groups": dict(model.groups),
         "parameters": model.parameters,
         "multiply_adds": model.multiply_adds,
     }
@@ -47,7 +49,7 @@ def check_replaceable(out: Path) -> None:
         load_model(out)
     except WoodnoteError as error:
         raise WoodnoteError(
-            f"{out} exists and is not a model, so it is left alone. Give --out the name of a new file, "
+            f"{out} exists and is not a model, so it is left alone. Give `out=` the name of a new file, "
             "such as forest.woodnote."
         ) from error
 
@@ -92,6 +94,7 @@ def _read(archive: zipfile.ZipFile) -> Model:
         parameters=int(description["parameters"]),
         multiply_adds=int(description["multiply_adds"]),
         head=Head(head_labels, array("weights", -1, count), array("bias", count)) if count else None,
+        groups=dict(description.get("groups", {})),
     )
 
 
@@ -99,6 +102,8 @@ def _try_out(model: Model) -> None:
     """Fail now, rather than on every recording."""
     if not model.labels or set(model.thresholds) != set(model.labels):
         raise ValueError("its labels and thresholds do not match")
+    if not all(label in model.labels and group in GROUPS for label, group in model.groups.items()):
+        raise ValueError(f"a label's group is not one of {', '.join(GROUPS)}")
     if not all(0 <= threshold <= 1 for threshold in model.thresholds.values()):
         raise ValueError("a threshold lies outside 0 to 1")
     noise = np.random.default_rng(0).normal(0, 0.01, (1, WINDOW_SAMPLES)).astype(np.float32)

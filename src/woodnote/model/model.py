@@ -1,8 +1,8 @@
 """A trained model, and running it."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from woodnote.model.front_end import FrontEnd
 from woodnote.model.head import Head, head_inputs
 from woodnote.model.network import Network
 from woodnote.model.space import FeatureSpace
+from woodnote.taxonomy import standard_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Prediction:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,10 @@ class Model:
     parameters: int
     multiply_adds: int
     head: Head | None = None
+    groups: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "groups", standard_groups(self.labels) | dict(self.groups))
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

@@ -152,7 +152,7 @@ def _open_decoder(path: Path) -> Iterator[Decoder]:
         except OSError as error:
             raise RecordingError(
                 f"The file cannot be read: {error.strerror or error}. Check that its drive is connected and "
-                "that you may read it, then run the command again."
+                "that you may read it, then try again."
             ) from error
 
 

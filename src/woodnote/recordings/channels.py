@@ -27,7 +27,7 @@ def choose_channel(decoder: Decoder, asked: int | None) -> int:
         if not 1 <= asked <= decoder.channels:
             raise RecordingError(
                 f"The file has {decoder.channels} channels, so there is no channel {asked}. Give another "
-                "--channel, or leave it out."
+                "`channel=`, or leave it out."
             )
         return asked
     frames = decoder.claimed_frames or 10 * decoder.sample_rate

@@ -1,1 +1,1 @@
-"""Summaries as figures, and as HTML pages that open offline."""
+"""Pages and figures, which draw what `stats` gives and open offline."""

@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
-from woodnote.reporting.grids import cell_start, widths
-from woodnote.reporting.survey import Survey
-from woodnote.results.summaries import holds
+from woodnote.stats.grids import cell_start, widths
+from woodnote.stats.summaries import holds
+from woodnote.stats.survey import Survey
 
 _COLUMN_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60, 120, 240, 480, 1440)
 # About 3 MB of the page.

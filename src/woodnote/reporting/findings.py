@@ -5,14 +5,13 @@ from statistics import median
 
 import polars as pl
 
-from woodnote.labels import ANTHROPHONY
-from woodnote.reporting import coexistence, disagreement
-from woodnote.reporting.daylight import MEAN_SUNRISE_H, dawns_by_clock, is_usual
-from woodnote.reporting.estimates import MIN_SAMPLES, estimate
-from woodnote.reporting.pages import percent
 from woodnote.reporting.parts import Parts
-from woodnote.reporting.wording import capitalised, listed, noun
-from woodnote.results.summaries import Measure
+from woodnote.reporting.titles import noun
+from woodnote.stats import coexistence, disagreement
+from woodnote.stats.daylight import MEAN_SUNRISE_H, dawns_by_clock, is_usual
+from woodnote.stats.estimates import MIN_SAMPLES, estimate
+from woodnote.stats.summaries import Measure
+from woodnote.wording import capitalised, listed, percent
 
 # Differences in share that are worth a sentence, and that are worth nothing.
 _NOTABLE, _NEGLIGIBLE = 0.1, 0.02
@@ -184,7 +183,9 @@ def _people(parts: Parts) -> Finding | None:
     if clauses:
         return Finding(headline, f"Beside people, {listed(clauses)}, comparing the same hours.", "people")
     kinds = [
-        f"{noun(name)} ({percent(part)})" for name, part in parts.sources_by_share if name in ANTHROPHONY
+        f"{noun(name)} ({percent(part)})"
+        for name, part in parts.sources_by_share
+        if name in parts.survey.results.groups["anthrophony"]
     ]
     return Finding(headline, f"It came from {listed(kinds)}." if kinds else "", "overview")
 

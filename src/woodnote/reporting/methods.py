@@ -7,12 +7,10 @@ import polars as pl
 import woodnote
 from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.indices.presets import PRESETS
-from woodnote.labels import GROUPS
-from woodnote.reporting.estimates import MIN_SAMPLES
-from woodnote.reporting.pages import counted, duration, percent
 from woodnote.reporting.parts import Parts
-from woodnote.reporting.wording import date_span, listed
-from woodnote.results.summaries import TRACE_SHARE
+from woodnote.stats.estimates import MIN_SAMPLES
+from woodnote.stats.summaries import TRACE_SHARE
+from woodnote.wording import counted, date_span, duration, listed, percent
 
 _REFERENCES = (
     "Boelman NT, Asner GP, Hart PJ, Martin RE (2007) Multi-trophic invasion resistance in Hawaii: "
@@ -72,10 +70,7 @@ def _labels(parts: Parts) -> str:
         label for label in results.labels if results.thresholds[label] != settings.thresholds[label]
     ]:
         text += f" We set the thresholds of {listed(changed)}; any others are the model's."
-    members = {
-        group: [label for label in labels if label in results.labels] for group, labels in GROUPS.items()
-    }
-    if groups := [f"{group} ({', '.join(labels)})" for group, labels in members.items() if labels]:
+    if groups := [f"{group} ({', '.join(labels)})" for group, labels in results.groups.items() if labels]:
         text += f" Labels were grouped as {listed(groups)}."
     if parts.survey.of_kind("scene"):
         text += " A window's scene names which of birds, insects and people it held."

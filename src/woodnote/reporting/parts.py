@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from woodnote.reporting import coexistence, coverage, daylight, disagreement
-from woodnote.reporting.comparison import Comparison, compare_sites
-from woodnote.reporting.estimates import estimate
-from woodnote.reporting.survey import Survey
-from woodnote.reporting.weather.joining import Weather
-from woodnote.results.checks import Check, read_checks
+from woodnote.stats import coexistence, coverage, daylight, disagreement
+from woodnote.stats.comparison import Comparison, compare_sites
+from woodnote.stats.estimates import estimate
+from woodnote.stats.precision import Check, read_checks
+from woodnote.stats.survey import Survey
+from woodnote.stats.weather import Weather
 
 
 @dataclass(frozen=True, eq=False)

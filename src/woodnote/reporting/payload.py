@@ -9,11 +9,12 @@ import polars as pl
 import polars.selectors as cs
 
 from woodnote.indices.presets import BANDS, BANDS_TOP_HZ
-from woodnote.reporting import coexistence, disagreement, false_colour, grids, wording
-from woodnote.reporting.daylight import is_usual
+from woodnote.reporting import false_colour, titles
 from woodnote.reporting.pages import PALETTE
 from woodnote.reporting.parts import Parts
 from woodnote.reporting.timelines import timelines
+from woodnote.stats import coexistence, disagreement, grids
+from woodnote.stats.daylight import is_usual
 
 
 def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
@@ -48,7 +49,7 @@ def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
     facts = {
         "measures": [
             {"key": m.key, "kind": m.kind, "name": m.name, "isShare": m.is_share}
-            | {"title": wording.title(m), "group": wording.group_of(m)}
+            | {"title": titles.title(m), "group": m.group}
             for m in survey.measures
         ],
         "palette": PALETTE,

@@ -1,6 +1,5 @@
 """The report: one HTML file that opens offline and holds no audio."""
 
-from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
@@ -8,31 +7,29 @@ import polars as pl
 from markupsafe import Markup
 
 import woodnote
-from woodnote.errors import WoodnoteError
-from woodnote.reporting import payload, wording
-from woodnote.reporting.daylight import clock_warnings
+from woodnote import wording
+from woodnote.errors import WoodnoteError, warn, with_flags
+from woodnote.reporting import payload, titles
 from woodnote.reporting.findings import findings
 from woodnote.reporting.methods import methods
 from woodnote.reporting.pages import write_page
 from woodnote.reporting.parts import Parts
-from woodnote.reporting.survey import Survey
-from woodnote.reporting.weather.joining import Weather, join_weather
-from woodnote.reporting.weather.keeping import keep, kept
-from woodnote.reporting.weather.station import read_station
 from woodnote.results.reading import Results
-from woodnote.results.summaries import TRACE_SHARE
+from woodnote.results.weather_table import keep, kept
+from woodnote.stats.daylight import clock_warnings
+from woodnote.stats.summaries import TRACE_SHARE
+from woodnote.stats.survey import Survey
+from woodnote.stats.weather import Weather, join_weather
+from woodnote.weather.station import read_station
 
 REPORT_NAME = "report.html"
 
 
-def write_report(
-    results: Results, *, weather: Path | None = None, on_warning: Callable[[str], None] | None = None
-) -> Path:
-    """Write the report into the results folder. `on_warning` hears of clocks that look wrong."""
-    warn = on_warning or (lambda _: None)
+def write_report(results: Results, *, weather: Path | None = None) -> Path:
+    """Write the report into the results folder."""
     station = None if weather is None else read_station(weather)
     survey = Survey.of(results)
-    parts = Parts.of(survey, join_weather(survey, station) if station else _kept_weather(survey, warn))
+    parts = Parts.of(survey, join_weather(survey, station) if station else _kept_weather(survey))
     frames, facts = payload.tables(parts)
     warnings = list(clock_warnings(parts.dawns_h).values())
     first, last = parts.sites.select(pl.min("first"), pl.max("last")).row(0)
@@ -42,10 +39,11 @@ def write_report(
         parts=parts,
         survey=survey,
         frames=frames,
+        titles=titles,
         wording=wording,
         trace_share=TRACE_SHARE,
         dates=first and wording.date_span(first, last),
-        warnings=warnings,
+        warnings=list(map(with_flags, warnings)),
         wrong_clocks=facts["wrongClocks"],
         findings=findings(parts),
         methods=methods(parts),
@@ -60,7 +58,7 @@ def write_report(
     return path
 
 
-def _kept_weather(survey: Survey, warn: Callable[[str], None]) -> Weather | None:
+def _kept_weather(survey: Survey) -> Weather | None:
     """An earlier run's table may not fit this run's sites, which must not cost the rest of the report."""
     table = kept(survey.results.path)
     try:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from woodnote.dsp.spectrogram import WINDOW_S
-from woodnote.reporting.survey import Survey
+from woodnote.stats.survey import Survey
 
 MAX_FILES = 12
 _MAX_STEPS = 720

@@ -1,1 +1,1 @@
-"""The results folder: write, resume, query, export."""
+"""The results folder: write, read, migrate."""

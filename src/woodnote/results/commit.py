@@ -36,8 +36,7 @@ def locked(folder: Path) -> Iterator[None]:
             lock.acquire()
         except Timeout:
             raise WoodnoteError(
-                f"Another Woodnote run is writing to {folder}. Wait for it to end, or stop it, "
-                "and run this command again."
+                f"Another Woodnote run is writing to {folder}. Wait for it to end, or stop it, and try again."
             ) from None
     try:
         _settle(folder)

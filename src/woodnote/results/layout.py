@@ -12,10 +12,10 @@ from pathlib import Path
 import polars as pl
 
 import woodnote
+from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import storable
 from woodnote.results.schema import TABLES, stored_schemas
-from woodnote.results.settings import Settings
 from woodnote.storage import replacing
 
 FORMAT_VERSION = 1

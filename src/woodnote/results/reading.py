@@ -4,21 +4,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
 
+from woodnote.analysis.analyzer import Column
+from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError
-from woodnote.indices.presets import BAND_COLUMNS
+from woodnote.indices.presets import BAND_COLUMNS, INDEX_TITLES
 from woodnote.recordings.discovery import locate
 from woodnote.results.batches import file_batches, one_after_another
 from woodnote.results.commit import complete_interrupted
 from woodnote.results.defaults import recall
-from woodnote.results.heard import SHARES, WHERE_AND_WHEN, decisions, scene, with_shares
 from woodnote.results.layout import read_files, read_settings, scan_parts
-from woodnote.results.settings import Settings
+from woodnote.results.presence import SHARES, decisions, scene, with_shares
 from woodnote.results.thresholds import choose_thresholds
 from woodnote.sites.placement import place, placement_warnings
+from woodnote.taxonomy import WHERE_AND_WHEN, members, standard_groups
+
+if TYPE_CHECKING:
+    from woodnote.model.model import Model
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -49,6 +54,16 @@ class Results:
         return self.settings.labels
 
     @property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """The labels of biophony, geophony and anthrophony. A label may be in none."""
+        return members(standard_groups(self.labels))
+
+    @property
+    def index_columns(self) -> dict[str, Column]:
+        """The columns of `indices` that measure something, a user's own included."""
+        return {name: Column(name, title=INDEX_TITLES[name]) for name in self.settings.index_columns}
+
+    @property
     def warnings(self) -> list[str]:
         """Where the sites table and the recordings miss each other."""
         return placement_warnings(self.files, self.sites_table)
@@ -64,17 +79,21 @@ class Results:
     def scan_windows(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
         return self._scan("windows", file_ids).select(
             *WHERE_AND_WHEN,
-            scene(self.thresholds).alias("scene"),
+            scene(self.thresholds, self.groups).alias("scene"),
             "novelty",
             "flag",
             *(f"{label}_score" for label in self.labels),
-            **decisions(self.thresholds),
+            **decisions(self.thresholds, self.groups),
         )
+
+    def scan_classified(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        """The windows that count: no copies, none outside a deployment, none that could not be classified."""
+        return self.scan_windows(file_ids).filter("counted", pl.col(f"{self.labels[0]}_score").is_not_null())
 
     def scan_indices(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
         def of_files(ids: list[str]) -> pl.LazyFrame:
             indices = self._stored("indices", ids).drop(BAND_COLUMNS)
-            return with_shares(indices, self._stored("windows", ids), self.thresholds)
+            return with_shares(indices, self._stored("windows", ids), self.thresholds, self.groups)
 
         # The shares need windows in memory. Files of one part stay together, so that it is read once.
         files = _chosen(self._parts, file_ids).sort("part", maintain_order=True)
@@ -98,6 +117,15 @@ class Results:
         """Sort windows or intervals as `files` is sorted, and then by time."""
         ranks = self.files.lazy().select("file_id").with_row_index("_rank")
         return rows.join(ranks, on="file_id").sort("_rank", "start_s").drop("_rank")
+
+    def load_model(self) -> "Model":
+        """The model that scored these windows."""
+        from woodnote.model.file import load_model
+
+        model = load_model()
+        if model.fingerprint != self.settings.model_fingerprint:
+            raise WoodnoteError(f"{self.path} does not hold its model, {self.settings.model_name}.")
+        return model
 
     def audio_path(self, file_id: str) -> Path:
         """Where the recording was when it was last seen. Its drive may be absent now."""

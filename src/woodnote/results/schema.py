@@ -1,80 +1,21 @@
-"""The stored tables: the rows of one recording, and their columns and types in Parquet.
+"""The stored tables' columns and types in Parquet."""
 
-Workers fill plain NumPy columns, so polars is imported only where rows become frames.
-"""
-
-import base64
-import hashlib
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
+from woodnote.analysis.rows import Columns, RecordingRows
+from woodnote.analysis.settings import Settings
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
 from woodnote.model.space import EMBEDDING_SIZE
-from woodnote.results.settings import Settings
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TABLES = ("files", "windows", "indices")
 
-Status = Literal["ok", "partial", "skipped"]
-# Columns of one length. A missing number is NaN; text is an object array in which None is missing.
-Columns = dict[str, NDArray[Any]]
 
-
-def file_id(input_folder: Path | str, file: str) -> str:
-    """Twelve characters that name one file of one input folder, and join the three tables."""
-    digest = hashlib.blake2b(os.fsencode(f"{input_folder}\0{file}"), digest_size=10).digest()
-    return base64.b32encode(digest)[:12].decode("ascii").lower()
-
-
-@dataclass(frozen=True, kw_only=True)
-class FileRow:
-    """One file that was found. `problem` also states the limits of a file whose status is ok."""
-
-    file_id: str
-    file: str
-    input_folder: str
-    recording_id: str | None = None
-    size_bytes: int
-    modified_ns: int
-    start_clock: datetime | None = None
-    clock_offset_s: int | None = None
-    time_source: str | None = None
-    clock_problem: str | None = None
-    recorder: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    duration_s: float | None = None
-    recorded_s: float | None = None
-    sample_rate: int | None = None
-    channels: int | None = None
-    channel: int | None = None
-    audio_checksum: int | None = None
-    status: Status
-    problem: str | None = None
-    flags: str | None = None
-
-
-@dataclass(frozen=True)
-class RecordingRows:
-    """All that one recording adds to the results. The columns leave out `file_id` and `file`."""
-
-    file: FileRow
-    windows: Columns = field(default_factory=dict)
-    indices: Columns = field(default_factory=dict)
-
-
-def stored_schemas(settings: Settings) -> dict[str, "pl.Schema"]:
+def stored_schemas(settings: Settings) -> dict[str, pl.Schema]:
     """The columns and types of each of TABLES."""
-    import polars as pl
 
     def typed(dtype: Any, *names: str) -> dict[str, Any]:
         return dict.fromkeys(names, dtype)
@@ -109,9 +50,8 @@ def stored_schemas(settings: Settings) -> dict[str, "pl.Schema"]:
     return {"files": pl.Schema(files), "windows": pl.Schema(windows), "indices": pl.Schema(indices)}
 
 
-def stored_frames(recordings: Sequence[RecordingRows], settings: Settings) -> dict[str, "pl.DataFrame"]:
+def stored_frames(recordings: Sequence[RecordingRows], settings: Settings) -> dict[str, pl.DataFrame]:
     """The rows of any number of recordings as one frame for each of TABLES, with null for NaN."""
-    import polars as pl
 
     schemas = stored_schemas(settings)
     files = pl.DataFrame(
@@ -125,8 +65,7 @@ def stored_frames(recordings: Sequence[RecordingRows], settings: Settings) -> di
     }
 
 
-def _stack(parts: Sequence[Columns], files: "pl.DataFrame", schema: "pl.Schema") -> "pl.DataFrame":
-    import polars as pl
+def _stack(parts: Sequence[Columns], files: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
     lengths = [len(part.get("start_s", ())) for part in parts]
     filled = [part for part, length in zip(parts, lengths, strict=True) if length]

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from woodnote.errors import WoodnoteError
-from woodnote.results.summaries import classified_windows
 
 if TYPE_CHECKING:
     from woodnote.results.reading import Results
@@ -61,7 +60,7 @@ class WindowTable:
         counted = results.files.filter("counted").sort("site", "local_start_time", "file", "file_id")
         self.files = counted.unique("recording_id", keep="first", maintain_order=True)
         self.frame = (
-            self.numbered(classified_windows(results))
+            self.numbered(results.scan_classified())
             .select("recording", pl.col("site").cast(pl.Categorical), "time", "start_s", "end_s", *columns)
             .collect(engine="streaming")
             .sort("recording", "start_s")

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
+from woodnote.analysis.rows import FileRow, RecordingRows
+from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError
 from woodnote.results.commit import LOCK, Frames, commit, locked
-from woodnote.results.heard import check_labels
 from woodnote.results.layout import (
     MANIFEST,
     check_path,
@@ -23,8 +24,8 @@ from woodnote.results.layout import (
     read_settings,
     write_manifest,
 )
-from woodnote.results.schema import TABLES, FileRow, RecordingRows, stored_frames
-from woodnote.results.settings import Settings
+from woodnote.results.presence import check_labels
+from woodnote.results.schema import TABLES, stored_frames
 from woodnote.storage import PARTIAL_SUFFIX, writing
 
 # The newest part is rewritten with each save until it is this large: about 70 hours, and under 10 MB.
@@ -176,7 +177,7 @@ def _refuse_other_content(folder: Path) -> None:
     others = {name for name in names - _FILE_MANAGERS_OWN - {LOCK} if not name.endswith(PARTIAL_SUFFIX)}
     if not folder.is_dir() or (others and MANIFEST not in others):
         what = f"holds other files, such as {min(others)}" if folder.is_dir() else "is a file"
-        raise WoodnoteError(f"{folder} {what}, and is left as it is. Give --out a new or empty folder.")
+        raise WoodnoteError(f"{folder} {what}, and is left as it is. Give `out=` a new or empty folder.")
     if MANIFEST in others:
         read_settings(folder)
 
@@ -190,10 +191,9 @@ def _remove_parts(folder: Path, *, keep: Collection[int]) -> None:
 
 def _describe_conflict(folder: Path, stored: Settings, wanted: Settings) -> str:
     def spell(name: str, value: object) -> str:
-        option = f"--{name.replace('_', '-')}"
-        if value is None or isinstance(value, bool):
-            return option if value else f"no {option}"
-        return f"{option} {value:g}" if isinstance(value, float) else f"{option} {value}"
+        if value is None or value is False:
+            return f"no `{name}=`"
+        return f"`{name}={value:g}`" if isinstance(value, float) else f"`{name}={value!r}`"
 
     old, new = asdict(stored), asdict(wanted)
     differences = [
@@ -208,5 +208,5 @@ def _describe_conflict(folder: Path, stored: Settings, wanted: Settings) -> str:
         )
     return (
         f"{folder} was analysed with other settings: {'; '.join(differences)}. Such rows cannot be mixed. "
-        "Repeat the earlier settings to add to it, or give --out a new folder."
+        "Repeat the earlier settings to add to it, or give `out=` a new folder."
     )

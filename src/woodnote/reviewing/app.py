@@ -15,8 +15,8 @@ from woodnote.recordings.discovery import storable
 from woodnote.reporting.pages import asset
 from woodnote.results.selection import Selection
 from woodnote.reviewing import listening, views
-from woodnote.reviewing.guard import guard
 from woodnote.reviewing.queues import Queue, next_rows
+from woodnote.reviewing.same_origin import guard
 from woodnote.reviewing.session import NotAnalysedError, Session
 from woodnote.reviewing.views import Json
 

@@ -22,7 +22,7 @@ def listen(port: int | None) -> socket.socket:
         listener = socket.create_server((LOOPBACK, port or 0))
     except (OSError, OverflowError) as error:
         raise WoodnoteError(
-            f"Cannot listen on port {port}: {error}. Give another with --port, or leave --port out."
+            f"Cannot listen on port {port}: {error}. Give another with `port=`, or leave `port=` out."
         ) from error
     # Accepted connections inherit this. Without it, small answers wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -14,12 +14,12 @@ from woodnote.annotations.names import checked_label, in_order, tidy
 from woodnote.annotations.store import Decision, Recording, State, Store, standing
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.reporting.report import write_report
-from woodnote.results.checks import Check, Sample
-from woodnote.results.decisions import remember_store
+from woodnote.results.audio_paths import as_analysed, find_recording
+from woodnote.results.labels_file import remember_store
 from woodnote.results.reading import Results
 from woodnote.results.selection import WindowTable
 from woodnote.results.thresholds import save_thresholds
-from woodnote.results.whereabouts import as_analysed, find_recording
+from woodnote.stats.precision import Check, Sample
 
 
 class NotAnalysedError(WoodnoteError):

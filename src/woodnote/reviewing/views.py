@@ -8,7 +8,7 @@ import polars as pl
 
 from woodnote.annotations.store import standing
 from woodnote.recordings.discovery import storable
-from woodnote.results.heard import any_heard
+from woodnote.results.presence import any_heard
 from woodnote.results.selection import Selection
 from woodnote.reviewing.commands import next_commands
 from woodnote.reviewing.listening import surroundings_s

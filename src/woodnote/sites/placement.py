@@ -36,12 +36,12 @@ def check_placement(
     try:
         zone = None if timezone is None else parse_zone(timezone)
     except ValueError as error:
-        raise WoodnoteError(f"--timezone: {error}.") from error
+        raise WoodnoteError(f"`timezone=`: {error}.") from error
     try:
         offset_s = None if clock_offset is None else parse_offset(clock_offset)
     except ValueError as error:
         raise WoodnoteError(
-            f"--clock-offset: {error}. Recorders ignore daylight saving, so give the offset that was in "
+            f"`clock_offset=`: {error}. Recorders ignore daylight saving, so give the offset that was in "
             "force when the clock was set."
         ) from error
     return SitesTable() if sites is None else read_sites(sites), zone, offset_s

@@ -56,7 +56,7 @@ class Checkpoint:
         if differences and done < planned:
             raise WoodnoteError(
                 f"{self.path} holds {done} of {planned} epochs of a run that differs in its "
-                f"{' and '.join(differences)}. Repeat that run's command to finish it, choose another --out, "
+                f"{' and '.join(differences)}. Repeat that run's options to finish, choose another `out=`, "
                 "or delete the checkpoint to start again."
             )
 

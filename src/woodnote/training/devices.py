@@ -32,7 +32,7 @@ class Hardware:
         if workers is None:
             workers = 0 if device == "cpu" else min((os.cpu_count() or 1) - 1, _MAX_WORKERS)
         if workers < 0:
-            raise WoodnoteError(f"--workers must be 0 or more, not {workers}.")
+            raise WoodnoteError(f"`workers=` must be 0 or more, not {workers}.")
         return cls(torch.device(device), workers)
 
     @property

@@ -115,7 +115,7 @@ class Split:
         if self.by not in ("group", "clip"):
             raise WoodnoteError(f"Cannot split by {self.by!r}. Choose group or clip.")
         if not 0 <= self.share < 1:
-            raise WoodnoteError(f"--hold-out must be at least 0 and below 1, such as 0.2, not {self.share}.")
+            raise WoodnoteError(f"`hold_out=` must be at least 0 and below 1, such as 0.2, not {self.share}.")
         check_seed(self.seed)
 
     def divide(self, examples: Examples) -> tuple[Examples, Examples]:

@@ -48,7 +48,7 @@ def fit(
                     on_step((step + 1) / per_epoch)
             except torch.OutOfMemoryError as error:
                 raise WoodnoteError(
-                    f"{hardware.name} ran out of memory. Pass a smaller --batch-size."
+                    f"{hardware.name} ran out of memory. Pass a smaller `batch_size=`."
                 ) from error
             for learner in due:
                 learner.end_epoch(validation, test)

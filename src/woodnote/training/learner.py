@@ -80,7 +80,7 @@ class Learner:
         self._losses.clear()
         if not math.isfinite(training_loss):
             raise WoodnoteError(
-                f"Training {self.name} diverged in epoch {epoch}. Pass a lower --learning-rate."
+                f"Training {self.name} diverged in epoch {epoch}. Pass a lower `learning_rate=`."
             )
         latest = Epoch(epoch, training_loss, *self._try_on(validation), test_score=None)
         if self.recipe.keeps_best and self.history and latest.rank < self.history[self.kept_epoch - 1].rank:

@@ -39,12 +39,12 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.epochs < 1:
-            raise WoodnoteError(f"--epochs must be 1 or more, not {self.epochs}.")
+            raise WoodnoteError(f"`epochs=` must be 1 or more, not {self.epochs}.")
         if self.batch_size < 2:
-            raise WoodnoteError(f"--batch-size must be 2 or more, not {self.batch_size}.")
+            raise WoodnoteError(f"`batch_size=` must be 2 or more, not {self.batch_size}.")
         if not 0 < self.learning_rate < 1:
             raise WoodnoteError(
-                f"--learning-rate must lie between 0 and 1, such as 0.001, not {self.learning_rate}."
+                f"`learning_rate=` must lie between 0 and 1, such as 0.001, not {self.learning_rate}."
             )
 
     def changed(self, *, epochs: int | None, batch_size: int | None, learning_rate: float | None) -> Self:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
 
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import save_model
-from woodnote.storage import writing
+from woodnote.storage import replacing, writing
 from woodnote.training.batches import Batch, plain_batch
 from woodnote.training.checkpoints import Checkpoint
 from woodnote.training.devices import Hardware
@@ -19,7 +22,29 @@ from woodnote.training.fitting import fit
 from woodnote.training.history import Run
 from woodnote.training.learner import Learner
 from woodnote.training.recipes import Recipe
-from woodnote.training.run_files import load_run, save_run
+
+_MAX_BYTES = 20_000_000
+
+
+class _RunFile(BaseModel):
+    format_version: Literal[1]
+    run: Run
+
+
+def save_run(run: Run, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_text(_RunFile(format_version=1, run=run).model_dump_json(), encoding="utf-8")
+
+
+def load_run(path: Path) -> Run:
+    try:
+        with path.open("rb") as stream:
+            return _RunFile.model_validate_json(stream.read(_MAX_BYTES), strict=True).run
+    except (OSError, ValidationError) as error:
+        raise WoodnoteError(
+            f"Cannot read {path}: it is damaged, or not a run of this version of Woodnote. "
+            "Delete it to train that run again."
+        ) from error
 
 
 def possible_sizes(sizes: Sequence[int], training: Examples) -> list[int]:
@@ -53,7 +78,7 @@ class Study:
         if path := next(other, None):
             raise WoodnoteError(
                 f"{self.folder} holds a study of other clips, another split or another recipe ({path.name}). "
-                "Repeat that study's command, or choose another --out."
+                "Repeat that study's command, or choose another `out=`."
             )
 
     def run(self, on_progress: Callable[[float, float], None]) -> Iterator[list[Run]]:

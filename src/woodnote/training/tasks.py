@@ -14,7 +14,7 @@ from woodnote.annotations.summary import fittable_labels
 from woodnote.dsp.spectrogram import Floats
 from woodnote.errors import WoodnoteError
 from woodnote.evaluation.metrics import count_outcomes
-from woodnote.labels import scene_name
+from woodnote.taxonomy import scene_name
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Scenes(Task):
         if not (varying := _varying(known, labels)):
             raise WoodnoteError(
                 f"A clip's scene needs each of {', '.join(labels)} known present or absent, and these labels "
-                "give fewer than two scenes. If every sound was annotated, pass --complete; otherwise use a "
+                "give fewer than two scenes. If every sound was annotated, pass `complete=True`; else use a "
                 "recipe that allows unknown labels, such as shennongjia."
             )
         holds = np.unique(known[:, [labels.index(label) for label in varying]] == 1, axis=0).tolist()

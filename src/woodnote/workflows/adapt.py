@@ -1,14 +1,15 @@
 """Fit a model to a user's own labels, in the base install."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from woodnote.adaptation.cross_validation import THRESHOLD, Trial, own_labels, try_label
 from woodnote.adaptation.inputs import read_inputs, sample_windows
 from woodnote.adaptation.regression import current_line
-from woodnote.adaptation.trial import THRESHOLD, Trial, own_labels, try_label
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
@@ -18,6 +19,8 @@ from woodnote.model.file import check_replaceable, load_model, save_model
 from woodnote.model.head import Head
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,14 @@ def adapt(
     label_column: str | None = None,
     min_confidence: float = MIN_CONFIDENCE,
     seed: int = 0,
-    on_message: Callable[[str], None] | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Adaptation:
     """Fit `model` (by default the bundled one) to `labels`, existing or new, and write the model file `out`.
 
     Labels that `labels` does not name keep their scores, as does one whose F1 fitting would lower.
-    `unlabelled` is a folder of recordings to learn from as well. `on_message` gets the lines that the command
-    prints first, and `on_progress` the clips read and then the labels fitted.
+    `unlabelled` is a folder of recordings to learn from as well. `on_progress` gets
+    the clips read and then the labels fitted.
     """
-    tell = on_message or (lambda line: None)
     check_seed(seed)
     out = Path(out).expanduser()
     check_replaceable(out)
@@ -59,12 +60,12 @@ def adapt(
 
     label_set, inputs = read_inputs(label_set, base, on_progress)
     for line in summary_lines(label_set):
-        tell(line)
-    chosen = _choose_labels(base, label_set, tell)
+        _log.info(line)
+    chosen = _choose_labels(base, label_set)
     unlabelled_inputs = None
     if sample:
         unlabelled_inputs = read_inputs(sample, base, on_progress)[1]
-        tell(f"{len(unlabelled_inputs):,} unlabelled windows from {unlabelled}")
+        _log.info(f"{len(unlabelled_inputs):,} unlabelled windows from {unlabelled}")
 
     trials = []
     for label in chosen:
@@ -75,17 +76,17 @@ def adapt(
     return Adaptation(out, tuple(trials))
 
 
-def _choose_labels(base: Model, label_set: LabelSet, tell: Callable[[str], None]) -> list[str]:
+def _choose_labels(base: Model, label_set: LabelSet) -> list[str]:
     """False alarms alone can correct a label that the model has. Present clips alone would add more."""
     chosen = []
     for count in label_counts(label_set):
         own = set(own_labels(base, count.label))
         if named := sorted(own.intersection(label_set.labels) - {count.label}):
-            tell(f'"{count.label}" is not fitted: the model answers it with {", ".join(named)}.')
+            _log.info(f'"{count.label}" is not fitted: the model answers it with {", ".join(named)}.')
         elif count.absent and (count.present or own):
             chosen.append(count.label)
         else:
-            tell(
+            _log.info(
                 f'"{count.label}" is not fitted: no clip marks it {"present" if count.absent else "absent"}.'
             )
     if not chosen:

@@ -1,5 +1,6 @@
 """`woodnote compare`."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,8 @@ from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
 from woodnote.reporting.studies import write_study
 from woodnote.training.extra import require_train_extra
+
+_log = logging.getLogger(__name__)
 
 PAPER_NETWORKS = ("resnet18", "resnet34", "efficientnet-b3", "mobilenet-v2", "densenet-bc-34")
 PAPER_SIZES = (50, 100, 200, 400, 600, 800)
@@ -52,14 +55,13 @@ def compare(
     complete: bool = False,
     label_column: str | None = None,
     min_confidence: float = MIN_CONFIDENCE,
-    on_message: Callable[[str], None] = lambda line: None,
     on_progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Comparison:
     """Train each network on each number of clips per class, `repeats` times, into the folder `out`.
 
     The options are those of the command, and the defaults the Guangzhou paper's, but without a GPU one run
-    of fewer epochs. Called again, it trains only what is missing. `on_message` gets each line that the
-    command prints, and `on_progress` the percent done and 100.
+    of fewer epochs. Called again, it trains only what is missing.
+    `on_progress` gets the percent done and 100.
     """
     require_train_extra()
     from woodnote.training.devices import Hardware
@@ -79,26 +81,26 @@ def compare(
         repeats = 1 if on_cpu else PAPER_REPEATS
     if not networks or not sizes or min(sizes) < 1 or repeats < 1 or not division.share:
         raise WoodnoteError(
-            "A study needs a network, sizes and repeats of 1 or more, and a --hold-out above 0."
+            "A study needs a network, sizes and repeats of 1 or more, and a `hold_out=` above 0."
         )
     if len(networks) * len(sizes) * repeats > MAX_RUNS:
-        raise WoodnoteError(f"A study has at most {MAX_RUNS:,} runs. Pass fewer --sizes or --repeats.")
+        raise WoodnoteError(f"A study has at most {MAX_RUNS:,} runs. Pass fewer `sizes=` or `repeats=`.")
     out = Path(out).expanduser()
 
     read = partial(read_labels, complete=complete, label_column=label_column, min_confidence=min_confidence)
     label_set, test_set = read(labels), None if test is None else read(test)
-    training, validation = training_examples(label_set, plan, division, on_message)
+    training, validation = training_examples(label_set, plan, division)
     if not validation:
         raise WoodnoteError(f"A study needs clips to score on. {NOTHING_HELD_OUT}")
     task = training.task
-    tested = None if test_set is None else examples_to_test(test_set, task, seen=label_set, say=on_message)
+    tested = None if test_set is None else examples_to_test(test_set, task, seen=label_set)
     sizes = possible_sizes(sizes, training)
     notes = []
     if on_cpu and epochs is None:
         short_epochs = CPU_EPOCHS if training.class_counts.max() >= min(PAPER_SIZES) else CPU_TRIAL_EPOCHS
         notes.append(
             f"Without a GPU this is a short study of {short_epochs} epochs, too few to rank the networks. "
-            f"For the whole one, pass --epochs {plan.epochs} --repeats {PAPER_REPEATS}."
+            f"For the whole one, pass `epochs={plan.epochs}` `repeats={PAPER_REPEATS}`."
         )
         plan = replace(plan, epochs=short_epochs)
     notes.append(f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {split}.")
@@ -111,9 +113,9 @@ def compare(
     write_labels(validation.label_set.clips, out / "held-out.csv")
     total = len(networks) * len(sizes) * repeats
     for note in notes:
-        on_message(note)
-    on_message(f"Clips per class: {', '.join(map(str, sizes))}. Epochs: {plan.epochs}. On {hardware.name}.")
+        _log.info(note)
+    _log.info(f"Clips per class: {', '.join(map(str, sizes))}. Epochs: {plan.epochs}. On {hardware.name}.")
     for runs in study.run(on_progress):
         scores = write_study(runs, out, metric=task.metric, notes=notes)
-        on_message(f"{len(runs)} of {total} runs are done.")
+        _log.info(f"{len(runs)} of {total} runs are done.")
     return Comparison(out / "compare.html", task.metric, scores)

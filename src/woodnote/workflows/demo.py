@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
 from woodnote.reporting.report import write_report
 from woodnote.results.layout import SIMULATED
 from woodnote.results.reading import Results
-from woodnote.results.settings import Settings
 from woodnote.results.writing import open_writer
 from woodnote.simulation.deployment import SITES_TABLE, WEATHER_TABLE, write_deployment
 from woodnote.workflows.analyze import analyze

@@ -1,5 +1,6 @@
 """How well models do on labelled audio, and how far two people's labels agree."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,6 +23,8 @@ from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
 from woodnote.reporting.models.page import write_evaluation_page
 
+_log = logging.getLogger(__name__)
+
 BUNDLED = "bundled"
 
 
@@ -36,7 +39,6 @@ def evaluate(
     min_confidence: float = MIN_CONFIDENCE,
     projection: str | None = None,
     seed: int = 0,
-    on_message: Callable[[str], None] | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
     """Score one or several model files on `labels`, and write a page and CSV tables to the folder `out`.
@@ -44,7 +46,6 @@ def evaluate(
     The bundled model is the default, and is called "bundled" among others. `second` is another person's
     labels of the same audio. `projection` is "umap", "tsne" or "pca".
     """
-    tell = on_message or (lambda line: None)
     labels, out = Path(labels).expanduser(), Path(out).expanduser()
     check_folder(out, [labels, *([Path(second)] if second else [])])
     check_seed(seed)
@@ -67,10 +68,10 @@ def evaluate(
         raise WoodnoteError(_nothing_to_score(labels, label_set, models))
     label_set = replace(label_set, problems=(*label_set.problems, *others_problems))
     for line in summary_lines(label_set):
-        tell(line)
+        _log.info(line)
     if scored:
         if projection == "umap" and len(label_set.clips) >= MIN_POINTS:
-            tell("Drawing the embeddings. UMAP can take a minute to start.")
+            _log.info("Drawing the embeddings. UMAP can take a minute to start.")
         tables |= model_tables(scored, projection, seed)
 
     evaluation = Evaluation(out / PAGE, counts_table(label_set), **tables)
@@ -100,5 +101,5 @@ def _nothing_to_score(labels: Path, label_set: LabelSet, models: dict[str, Model
     return (
         f"No model knows any label of {labels} ({', '.join(label_set.labels[:20])}): they know "
         f"{', '.join(list(known)[:30])}. Use those names, or fit a model to yours with `woodnote adapt` and "
-        "give it with --model."
+        "give it with `model=`."
     )

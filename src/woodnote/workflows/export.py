@@ -1,6 +1,6 @@
 """`woodnote export`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -9,31 +9,31 @@ import polars as pl
 from woodnote.annotations.names import checked_label
 from woodnote.annotations.reviewed import reviewed_clips
 from woodnote.annotations.write import write_labels
-from woodnote.errors import WoodnoteError
-from woodnote.results.decisions import find_store, follow_recordings
-from woodnote.results.exports.clips import USUAL_LIMIT, write_clips
-from woodnote.results.exports.events import chosen_files
-from woodnote.results.exports.markers import write_audacity, write_raven
-from woodnote.results.exports.request import Request
-from woodnote.results.exports.tables import table_rows, write_table
+from woodnote.errors import WoodnoteError, warn
+from woodnote.exports.clips import USUAL_LIMIT, write_clips
+from woodnote.exports.events import chosen_files
+from woodnote.exports.markers import write_audacity, write_raven
+from woodnote.exports.request import Request
+from woodnote.exports.tables import table_rows, write_table
+from woodnote.results.audio_paths import audio_folder
+from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import Results, open_results
 from woodnote.results.selection import Selection
-from woodnote.results.summaries import summary
-from woodnote.results.whereabouts import audio_folder
+from woodnote.stats.summaries import summary
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.values import CellError
 
 _PERIODS = {"hourly": "1h", "daily": "1d"}
-_PLACE_AND_TIME = ("--site", "--since", "--until")
-_OF_DETECTIONS = (*_PLACE_AND_TIME, "--label", "--min-score", "--max-score", "--audio")
+_PLACE_AND_TIME = ("`site=`", "`since=`", "`until=`")
+_OF_DETECTIONS = (*_PLACE_AND_TIME, "`label=`", "`min_score=`", "`max_score=`", "`audio=`")
 # The options that each export takes. One that it would ignore is refused.
 _OPTIONS = {
     "files": (),
     **dict.fromkeys(("windows", "indices", *_PERIODS), _PLACE_AND_TIME),
     "raven": _OF_DETECTIONS,
     "audacity": _OF_DETECTIONS,
-    "clips": (*_OF_DETECTIONS, "--limit", "--surroundings"),
-    "labels": ("--labels", "--reviewer", "--audio"),
+    "clips": (*_OF_DETECTIONS, "`limit=`", "`surroundings_s=`"),
+    "labels": ("`labels=`", "`reviewer=`", "`audio=`"),
 }
 
 
@@ -57,31 +57,30 @@ def export(
     audio: Path | str | None = None,
     labels: Path | str | None = None,
     reviewer: str | None = None,
-    on_note: Callable[[str], None] | None = None,
 ) -> Path:
     """Write results in a form that other tools open, with thresholds, sites and zones applied.
 
     `table` is files, windows, indices, hourly, daily, raven, audacity, clips or labels. The other options
-    are those of the command, which docs/exports.md lists. `on_note` is told what is left out.
+    are those of the command, which docs/exports.md lists.
     """
     given = {
-        "--site": site,
-        "--since": since,
-        "--until": until,
-        "--label": label,
-        "--min-score": min_score,
-        "--max-score": max_score,
-        "--limit": limit,
-        "--surroundings": surroundings_s,
-        "--audio": audio,
-        "--labels": labels,
-        "--reviewer": reviewer,
+        "`site=`": site,
+        "`since=`": since,
+        "`until=`": until,
+        "`label=`": label,
+        "`min_score=`": min_score,
+        "`max_score=`": max_score,
+        "`limit=`": limit,
+        "`surroundings_s=`": surroundings_s,
+        "`audio=`": audio,
+        "`labels=`": labels,
+        "`reviewer=`": reviewer,
     }
     _check_options(table, [option for option, value in given.items() if value is not None])
     selection = Selection(
         site=site,
-        since=_time(since, "--since"),
-        until=_time(until, "--until"),
+        since=_time(since, "`since=`"),
+        until=_time(until, "`until=`"),
         min_score=min_score,
         max_score=max_score,
     )
@@ -94,11 +93,10 @@ def export(
         labels=_chosen_labels(results, label),
         selection=selection,
         audio=audio_folder(audio),
-        on_note=on_note or (lambda line: None),
     )
     for line in results.warnings:
-        request.on_note(line)
-    if selection != Selection() or "--label" in _OPTIONS[table]:
+        warn(line)
+    if selection != Selection() or "`label=`" in _OPTIONS[table]:
         _check_some_chosen(results, selection)
 
     if table == "raven":
@@ -111,7 +109,7 @@ def export(
         )
     elif table == "labels":
         if request.to.suffix.lower() != ".csv":
-            raise WoodnoteError(f"Labels are written as CSV. Give --to a name ending in .csv, not {to}.")
+            raise WoodnoteError(f"Labels are written as CSV. Give `to=` a name ending in .csv, not {to}.")
         follow_recordings(results, request.audio)
         write_labels(reviewed_clips(find_store(results, labels), reviewer), request.to)
     else:
@@ -122,12 +120,12 @@ def export(
 
 def _check_options(table: str, given: Iterable[str]) -> None:
     if table not in _OPTIONS:
-        raise WoodnoteError(f"--table is {table!r}. Choose one of: {', '.join(_OPTIONS)}.")
+        raise WoodnoteError(f"`table=` is {table!r}. Choose one of: {', '.join(_OPTIONS)}.")
     for option in given:
         if option not in _OPTIONS[table]:
             tables = ", ".join(name for name, options in _OPTIONS.items() if option in options)
             raise WoodnoteError(
-                f"{option} does not apply to --table {table}. Leave it out, or export: {tables}."
+                f"{option} does not apply to `table='{table}'`. Leave it out, or export: {tables}."
             )
 
 
@@ -139,7 +137,7 @@ def _time(given: datetime | str | None, option: str) -> datetime | None:
         [time] = parse_times([given])
     except CellError as error:
         raise WoodnoteError(f"{option}: {error}.") from error
-    whole_day = time is not None and option == "--until" and not has_time_of_day(given)
+    whole_day = time is not None and option == "`until=`" and not has_time_of_day(given)
     return time + timedelta(days=1) if time and whole_day else time
 
 
@@ -168,7 +166,9 @@ def _summary(request: Request, every: str) -> pl.LazyFrame:
     files = request.results.files.filter("counted")
     untimed = files["local_start_time"].null_count()
     if untimed == files.height:
-        raise WoodnoteError("No recording has a usable time to summarise by. Export --table windows instead.")
+        raise WoodnoteError(
+            "No recording has a usable time to summarise by. Export `table='windows'` instead."
+        )
     if untimed:
-        request.on_note(f"Left out {untimed:,} of {files.height:,} recordings, which have no usable time.")
+        warn(f"Left out {untimed:,} of {files.height:,} recordings, which have no usable time.")
     return summary(request.results, every).lazy()

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
 
-from woodnote.results.decisions import find_store, follow_recordings, remember_store, stores_about
+from woodnote.errors import warn
+from woodnote.results.audio_paths import audio_folder
+from woodnote.results.labels_file import find_store, follow_recordings, remember_store, stores_about
 from woodnote.results.reading import open_results
-from woodnote.results.whereabouts import audio_folder
 from woodnote.reviewing.app import create_app
 from woodnote.reviewing.commands import next_commands
 from woodnote.reviewing.server import address, listen, make_server, run
@@ -40,7 +41,6 @@ def review(
     audio: Path | str | None = None,
     open_browser: bool = True,
     on_ready: Callable[[Review], None] | None = None,
-    on_warning: Callable[[str], None] | None = None,
 ) -> Path:
     """Serve the app until Ctrl-C or `Review.stop`, and return the file of labels, which `adapt` takes.
 
@@ -55,11 +55,10 @@ def review(
     if store.tally():
         remember_store(store)
     follow_recordings(results, moved_to)
-    if on_warning:
-        for line in results.warnings:
-            on_warning(line)
-        for other in {other.path for other in stores_about(results)} - {store.path}:
-            on_warning(f"{other} also has labels of these recordings. To add to it instead, give --labels.")
+    for line in results.warnings:
+        warn(line)
+    for other in {other.path for other in stores_about(results)} - {store.path}:
+        warn(f"{other} also has labels of these recordings. To add to it instead, give `labels=`.")
     with listen(port) as listener:
         session = Session(results, store, reviewer=reviewer or _login(), audio=moved_to)
         server = make_server(create_app(session))

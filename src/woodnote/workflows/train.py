@@ -1,5 +1,6 @@
 """`woodnote train`."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from woodnote.model.file import check_replaceable, save_model
 from woodnote.reporting.studies import write_learning_curves
 from woodnote.training.extra import require_train_extra
 from woodnote.training.history import Epoch
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,12 @@ def train(
     complete: bool = False,
     label_column: str | None = None,
     min_confidence: float = MIN_CONFIDENCE,
-    on_message: Callable[[str], None] = lambda line: None,
     on_progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Training:
     """Train a network from scratch on `labels` and write the model file `out`.
 
     The options are those of the command, and None takes the recipe's own value. Called again, it resumes.
-    `on_message` gets each line that the command prints, and `on_progress` the epochs done and to do.
+    `on_progress` gets the epochs done and to do.
     """
     require_train_extra()
     from woodnote.training.batches import plain_batch
@@ -75,7 +77,7 @@ def train(
     label_set = read_labels(
         labels, complete=complete, label_column=label_column, min_confidence=min_confidence
     )
-    training, held_out = training_examples(label_set, plan, division, on_message)
+    training, held_out = training_examples(label_set, plan, division)
     task = training.task
     learner = Learner(network, plan, task, seed=seed, hardware=hardware)
     checkpoint = Checkpoint(folder / "checkpoint.pt", learner, training.fingerprint + held_out.fingerprint)
@@ -83,7 +85,7 @@ def train(
     write_labels(held_out.label_set.clips, folder / "held-out.csv")
     first = len(learner.history)
     resuming = f", resuming after epoch {first}" if first else ""
-    on_message(f"Training {network} by the {plan.name} recipe on {hardware.name}{resuming}.")
+    _log.info(f"Training {network} by the {plan.name} recipe on {hardware.name}{resuming}.")
 
     try:
         fit(
@@ -91,7 +93,7 @@ def train(
             training,
             validation=plain_batch(held_out, plan.front_end) if held_out else None,
             on_step=lambda done: on_progress(done - first, plan.epochs - first),
-            on_epoch=lambda: on_message(_epoch_line(learner.history[-1], plan.epochs, task.metric)),
+            on_epoch=lambda: _log.info(_epoch_line(learner.history[-1], plan.epochs, task.metric)),
         )
     finally:
         # A run that was stopped or that diverged is the one whose curves are most wanted.

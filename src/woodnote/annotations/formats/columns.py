@@ -64,7 +64,7 @@ class Choices:
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
-            raise WoodnoteError(f"--min-confidence must lie from 0 to 1, not {self.min_confidence}.")
+            raise WoodnoteError(f"`min_confidence=` must lie from 0 to 1, not {self.min_confidence}.")
 
     def predicted(self, name: str, confidence: float | None) -> tuple[str, ...]:
         """A weak prediction is no evidence either way."""
@@ -148,5 +148,5 @@ def no_label_column(table: Table, choices: Choices) -> str:
     )
     return (
         f"{table.path} lacks {wanted}: it has {', '.join(map(quoted, table.header[:15]))}. Add a column "
-        "named Annotation or label, or name the right one with --label-column."
+        "named Annotation or label, or name the right one with `label_column=`."
     )

@@ -13,8 +13,8 @@ from woodnote.errors import WoodnoteError
 from woodnote.evaluation.evaluation import Evaluation
 from woodnote.evaluation.intervals import RESAMPLES
 from woodnote.evaluation.projection import typical_clips
-from woodnote.evaluation.scene_tables import ALL_SCENES
 from woodnote.evaluation.scoring import Scored
+from woodnote.evaluation.tables import ALL_SCENES
 from woodnote.recordings.discovery import locate
 from woodnote.reporting.models import figures
 from woodnote.reporting.pages import write_page

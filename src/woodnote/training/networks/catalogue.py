@@ -5,9 +5,13 @@ from collections.abc import Callable
 from torch import Tensor, nn
 
 from woodnote.errors import WoodnoteError
+from woodnote.training.networks.papers import (
+    classifier_body,
+    densenet_bc_34_body,
+    resnet1d_body,
+    standard_body,
+)
 from woodnote.training.networks.scaling import Scaling
-from woodnote.training.networks.shennongjia import classifier_body, resnet1d_body
-from woodnote.training.networks.standard import densenet_bc_34_body, standard_body
 from woodnote.training.soundscapes.network import SoundscapeNetwork
 
 # From the number of bands to a module that reads (windows, 1, bands, frames), and its number of features.

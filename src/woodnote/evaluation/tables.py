@@ -1,0 +1,194 @@
+"""The tables of an evaluation: each model's metrics by label and by scene, and what it said of each clip."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from woodnote.annotations.clips import Clip
+from woodnote.annotations.names import SCENE_LABELS
+from woodnote.dsp.spectrogram import Floats
+from woodnote.evaluation.intervals import bootstrap, interval, rate_interval
+from woodnote.evaluation.metrics import RATES, Values, count_outcomes, mean_of_defined, ranking_scores
+from woodnote.evaluation.scenes import SCORED_SCENES, confusion_matrix, scene_counts, scenes_of, true_scenes
+from woodnote.evaluation.scoring import Answers, Scored
+from woodnote.recordings.discovery import storable
+
+
+def frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    """What is undefined is empty, not NaN."""
+    return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+
+
+def clip_columns(clips: Sequence[Clip]) -> pl.DataFrame:
+    """Where each clip is, in the columns of the plain CSV of labels."""
+    return pl.DataFrame(
+        [(storable(str(clip.path)), clip.start_s, clip.end_s, clip.group) for clip in clips],
+        schema={"file": pl.String, "start_s": pl.Float64, "end_s": pl.Float64, "group": pl.String},
+        orient="row",
+    )
+
+
+MEASURES = (*RATES, "average_precision", "roc_auc")
+AVERAGES = ("pooled", "macro")
+_F1 = MEASURES.index("f1")
+
+
+def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row for each model and each label that it knows, and rows for its pooled and macro averages.
+
+    Averages over different labels cannot be compared, so where the models differ there are also averages
+    over the labels that they share. `f1_change` is against the first model, on the same resamples.
+    """
+    truth = scored[0].examples.wholes
+    labels, groups = truth.labels, truth.groups
+    all_targets = truth.targets()
+    knows = np.array([[bool(model.columns(label)) for label in labels] for model in scored])
+    shared = np.logical_and.reduce(knows)
+    label_rows, average_rows = [], []
+    baseline = None
+    for model, known in zip(scored, knows, strict=True):
+        targets = np.where(known, all_targets, np.float32(np.nan))
+        answers = model.answers(labels)
+        statistic = partial(_measure, targets, answers, [known, shared])
+        # Row 0 is the data as they are, and the rest are resamples.
+        values = np.concatenate([statistic(np.ones((1, len(groups)))), bootstrap(statistic, groups, seed)])
+        changes = values[..., _F1] - baseline if baseline is not None else np.full(values.shape[:2], np.nan)
+        baseline = values[..., _F1] if baseline is None else baseline
+        counts = count_outcomes(targets, answers.decisions)
+
+        for place in np.flatnonzero(known).tolist():
+            column = targets[:, place]
+            holding = len(set(groups[column == 1 if np.any(column == 1) else column == 0]))
+            label_rows.append(
+                {"model": model.name, "label": labels[place], "threshold": model.threshold(labels[place])}
+                | {"present": int(np.sum(column == 1)), "absent": int(np.sum(column == 0)), "groups": holding}
+                | {name: int(count[place]) for name, count in vars(counts).items()}
+                | _with_intervals(values[:, place], changes[:, place], holding)
+            )
+        for scope, (over, chosen) in enumerate([("own labels", known), ("shared labels", shared)]):
+            if not chosen.any() or (scope and (knows == shared).all()):
+                continue
+            holding = len(set(groups[~np.isnan(targets[:, chosen]).all(axis=1)]))
+            comparable = scope or (known == knows[0]).all()
+            for offset, average in enumerate(AVERAGES):
+                place = len(labels) + len(AVERAGES) * scope + offset
+                change = changes[:, place] if comparable else np.full(len(changes), np.nan)
+                averaged = chosen if average == "pooled" else chosen & (targets == 1).any(axis=0)
+                average_rows.append(
+                    {"model": model.name, "average": average, "over": over, "labels": int(averaged.sum())}
+                    | _with_intervals(values[:, place], change, holding)
+                )
+    return frame(label_rows), frame(average_rows)
+
+
+def _measure(
+    targets: Floats, answers: Answers, scopes: Sequence[NDArray[np.bool_]], weights: Values
+) -> Values:
+    """(resamples, rows, MEASURES): a row for each label, then the AVERAGES over each scope's labels."""
+    counts = count_outcomes(targets, answers.decisions, weights)
+    rankings = ranking_scores(targets, answers.scores, weights)
+    rows = [np.stack([*(getattr(counts, rate) for rate in RATES), *rankings], axis=-1)]
+    # Scores of different labels are not on one scale, so their rankings are not pooled.
+    unpooled = [np.full(len(weights), np.nan)] * len(rankings)
+    for chosen in scopes:
+        some = counts.of_labels(chosen)
+        pooled = [*(getattr(some.pooled(), rate) for rate in RATES), *unpooled]
+        macro = [*map(some.macro, RATES), *(mean_of_defined(ranking[:, chosen]) for ranking in rankings)]
+        rows.append(np.transpose([pooled, macro], (2, 0, 1)))
+    return np.concatenate(rows, axis=1)
+
+
+def _with_intervals(values: Values, f1_change: Values, groups: int) -> dict[str, float]:
+    row: dict[str, float] = {}
+    for name, series in (*zip(MEASURES, values.T, strict=True), ("f1_change", f1_change)):
+        low, high = (rate_interval if name in MEASURES else interval)(series[1:], groups)
+        row |= {name: float(series[0]), f"{name}_low": low, f"{name}_high": high}
+    return row
+
+
+ALL_SCENES = "all scenes"
+
+
+def scene_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Counts and rates for each scene, and the confusion matrices. Both are empty without true scenes.
+
+    The row ALL_SCENES has the overall accuracy with its interval, and the macro means of the other rates.
+    """
+    wholes = scored[0].examples.wholes
+    known = {row: scene for row, scene in enumerate(true_scenes(wholes)) if scene}
+    truth, groups = list(known.values()), wholes.groups[list(known)]
+    said = {
+        model.name: scenes_of(model.answers(SCENE_LABELS).decisions[list(known)], SCENE_LABELS)
+        for model in scored
+        if known and any(map(model.columns, SCENE_LABELS))
+    }
+    occurring = set(truth).union(*said.values())
+    scenes = [scene for scene in SCORED_SCENES if scene in occurring]
+    scene_rows, confusion_rows = [], []
+    for name, predicted in said.items():
+        matrix = confusion_matrix(truth, predicted, scenes)
+        counts = scene_counts(matrix)
+        for place, scene in enumerate(scenes):
+            cells = dict(zip(scenes, matrix[place].tolist(), strict=True))
+            confusion_rows.append({"model": name, "true_scene": scene} | cells)
+            scene_rows.append(
+                {"model": name, "scene": scene, "clips": int(matrix[place].sum())}
+                | {outcome: int(count[place]) for outcome, count in vars(counts).items()}
+                | {rate: float(getattr(counts, rate)[place]) for rate in RATES}
+            )
+        scene_rows.append(
+            {"model": name, "scene": ALL_SCENES, "clips": len(truth)}
+            | {rate: float(counts.macro(rate)) for rate in RATES}
+            | _overall_accuracy(np.equal(truth, predicted).astype(float), groups.tolist(), seed)
+        )
+    return frame(scene_rows), frame(confusion_rows)
+
+
+def _overall_accuracy(right: Values, groups: Sequence[str], seed: int) -> dict[str, float]:
+    resampled = bootstrap(lambda weights: weights @ right / weights.sum(axis=1), groups, seed)
+    low, high = rate_interval(resampled, len(set(groups)))
+    return {"accuracy": float(right.mean()), "accuracy_low": low, "accuracy_high": high}
+
+
+def predictions_table(scored: Sequence[Scored]) -> pl.DataFrame:
+    """A row for each model, example and label that both the model and the labels speak of.
+
+    `window_start_s` is the start of the example's highest-scoring window.
+    """
+    examples = scored[0].examples
+    labels = examples.wholes.labels
+    targets, places = examples.wholes.targets(), clip_columns(examples.wholes.clips)
+    starts_s = np.array([clip.start_s for clip in examples.windows.clips], float)
+    parts = []
+    for model in scored:
+        answers = model.answers(labels)
+        rows, columns = np.nonzero(~np.isnan(targets) & ~np.isnan(answers.scores))
+        parts.append(
+            places[rows].select(
+                pl.lit(model.name).alias("model"),
+                pl.all(),
+                label=pl.Series(labels, dtype=pl.String).gather(columns),
+                truth=pl.Series(targets[rows, columns].astype(np.int8)),
+                score=pl.Series(answers.scores[rows, columns]),
+                decision=pl.Series(answers.decisions[rows, columns].astype(np.int8)),
+                window_start_s=pl.Series(starts_s[answers.windows[rows, columns]]),
+            )
+        )
+    return pl.concat(parts)
+
+
+def mistakes_table(predictions: pl.DataFrame) -> pl.DataFrame:
+    """Every wrong decision, each model's most confident first."""
+    wrong = predictions.filter(pl.col("truth") != pl.col("decision"))
+    mistake = pl.when(pl.col("truth") == 1).then(pl.lit("missed")).otherwise(pl.lit("false alarm"))
+    error = (pl.col("score") - pl.col("truth")).abs()
+    model_order = pl.int_range(pl.len()).min().over("model")
+    return (
+        wrong.sort(model_order, -error, maintain_order=True)
+        .with_columns(mistake=mistake)
+        .drop("truth", "decision")
+    )

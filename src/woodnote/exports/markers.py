@@ -1,0 +1,133 @@
+"""Events as Raven selection tables and Audacity label tracks."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from woodnote.annotations.names import tidy
+from woodnote.dsp.spectrogram import RATE_HZ
+from woodnote.errors import RecordingError, WoodnoteError, warn
+from woodnote.exports.events import chosen_files, events_by_file
+from woodnote.exports.request import Request
+from woodnote.recordings.audio import stored_times_s
+from woodnote.recordings.discovery import storable
+from woodnote.results.audio_paths import as_analysed, find_recording
+from woodnote.storage import replacing
+from woodnote.tables.write import as_text
+
+# Not Raven's own `.Table.1.selections.txt`, so that an export beside the audio replaces nobody's work.
+RAVEN_SUFFIX = ".woodnote.selections.txt"
+AUDACITY_SUFFIX = ".woodnote.taxonomy.txt"
+_RAVEN_HEADER = (
+    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
+    "Begin File\tBegin Path\tFile Offset (s)\tAnnotation\tScore"
+)
+
+
+@dataclass(frozen=True)
+class Track:
+    """A recording as other programs play it, with its events as (start_s, end_s, label, score)."""
+
+    file: dict[str, Any]
+    path: Path
+    length_s: float
+    events: list[tuple[float, float, str, float]]
+
+
+def write_raven(request: Request) -> None:
+    """One table for each recording, or one for them all in sequence if `to` ends in .txt."""
+    if request.to.suffix.lower() != ".txt":
+        _write_each(request, RAVEN_SUFFIX, lambda track: _raven_lines([track]))
+    else:
+        _write_lines(request.to, _raven_lines(_tracks(request, existing_only=True)))
+
+
+def write_audacity(request: Request) -> None:
+    def lines(track: Track) -> Iterator[str]:
+        return (f"{start:.6f}\t{end:.6f}\t{as_text(tidy(label))}" for start, end, label, _ in track.events)
+
+    if request.to.suffix.lower() != ".txt":
+        _write_each(request, AUDACITY_SUFFIX, lines)
+    elif chosen_files(request.results, request.selection).height == 1:
+        _write_lines(request.to, lines(next(_tracks(request))))
+    else:
+        raise WoodnoteError("An Audacity label file belongs to one recording. Give `to=` a folder.")
+
+
+def _tracks(request: Request, *, existing_only: bool = False) -> Iterator[Track]:
+    """Audio is needed only for a triggered file, which other programs play without its unrecorded time."""
+    written = 0
+    for file, events in events_by_file(request.results, request.labels, request.selection):
+        has_gaps = file["duration_s"] - file["recorded_s"] > 1 / file["sample_rate"]
+        try:
+            path = find_recording(request.results, file, request.audio).path
+        except RecordingError as error:
+            if has_gaps or existing_only:
+                warn(f"Left out: {error}")
+                continue
+            path = as_analysed(request.results, file).path
+        times_s = [*events["start_s"], *events["end_s"], file["duration_s"]]
+        *edges_s, length_s = stored_times_s(path, times_s).tolist() if has_gaps else times_s
+        starts_s, ends_s = edges_s[: events.height], edges_s[events.height :]
+        yield Track(
+            file, path, length_s, list(zip(starts_s, ends_s, events["label"], events["score"], strict=True))
+        )
+        written += 1
+    if not written:
+        raise WoodnoteError(
+            "None of the chosen recordings can be found. Connect their drive, or give `audio=`."
+        )
+
+
+def _raven_lines(tracks: Iterable[Track]) -> Iterator[str]:
+    """Begin and end times run on through the tracks, those without events included."""
+    yield _RAVEN_HEADER
+    number, before_s = 0, 0.0
+    for track in tracks:
+        channel = track.file["channel"]
+        band = f"0\t{min(track.file['sample_rate'], RATE_HZ) / 2:g}"
+        names = (as_text(track.path.name), str(track.path))
+        source = "\t".join(re.sub(r"[\t\r\n]", " ", storable(name)) for name in names)
+        for start_s, end_s, label, score in track.events:
+            number += 1
+            span = f"{before_s + start_s:.6f}\t{before_s + end_s:.6f}"
+            what = f"{as_text(tidy(label))}\t{score:.3f}"
+            yield f"{number}\tSpectrogram 1\t{channel}\t{span}\t{band}\t{source}\t{start_s:.6f}\t{what}"
+        before_s += track.length_s
+
+
+def _write_each(request: Request, suffix: str, lines: Callable[[Track], Iterable[str]]) -> None:
+    """A recording without events gets an empty table, which tells it from one that was not analysed."""
+    request.needs_folder()
+    names = _mirrored_names(request.results.files.filter("counted"))
+    for track in _tracks(request):
+        _write_lines(request.to / f"{names[track.file['file_id']]}{suffix}", lines(track))
+
+
+def _mirrored_names(files: pl.DataFrame) -> dict[str, str]:
+    """Each file's path below its input folder, less its extension, and made distinct where that is not."""
+    folders: Sequence[str] = files["input_folder"].unique().sort().to_list()
+    tops = _distinct(
+        {folder: Path(folder).name or "drive" for folder in folders}, lambda f: str(folders.index(f) + 1)
+    )
+    paths = {
+        file_id: PurePosixPath(tops[folder] if len(folders) > 1 else "", file)
+        for file_id, folder, file in files.select("file_id", "input_folder", "file").iter_rows()
+    }
+    return _distinct({file_id: str(path.with_suffix("")) for file_id, path in paths.items()}, str)
+
+
+def _distinct(names: dict[str, str], tag: Callable[[str], str]) -> dict[str, str]:
+    """Windows and macOS take names that differ only in case for the same file."""
+    uses = Counter(name.casefold() for name in names.values())
+    return {key: f"{name}.{tag(key)}" if uses[name.casefold()] > 1 else name for key, name in names.items()}
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)

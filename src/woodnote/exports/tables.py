@@ -1,0 +1,71 @@
+"""The files, windows and indices tables as one CSV or Parquet file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from woodnote.errors import WoodnoteError
+from woodnote.results.batches import file_batches, one_after_another
+from woodnote.results.reading import Results
+from woodnote.results.schema import TABLES
+from woodnote.results.thresholds import SAVED_THRESHOLDS
+from woodnote.storage import replacing
+from woodnote.tables.write import write_csv
+
+# Each column of clock times, with the column that holds its offset from UTC.
+_OFFSETS = {"time": "utc_offset_s", "local_start_time": "utc_offset_s", "start_time": "clock_offset_s"}
+
+
+def table_rows(results: Results, table: str) -> pl.LazyFrame:
+    """One of TABLES, in order of file and time."""
+    if table == "files":
+        return results.files.lazy()
+    scan: Callable[[list[str]], pl.LazyFrame] = {
+        "windows": results.scan_windows,
+        "indices": results.scan_indices,
+    }[table]
+    return one_after_another(lambda ids: results.in_order(scan(ids)), file_batches(results.files))
+
+
+def with_iso_times(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Times as ISO 8601 text, with their offset where it is known. A timestamp column holds only one zone."""
+    schema = rows.collect_schema()
+
+    def iso(name: str) -> pl.Expr:
+        text = pl.col(name).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+        if _OFFSETS.get(name) not in schema:
+            return text
+        offset_s = pl.col(_OFFSETS[name])
+        sign = pl.when(offset_s < 0).then(pl.lit("-")).otherwise(pl.lit("+"))
+        hours, minutes = (
+            part.cast(pl.String).str.zfill(2) for part in (offset_s.abs() // 3600, offset_s.abs() // 60 % 60)
+        )
+        return text + (sign + hours + ":" + minutes).fill_null("")
+
+    return rows.with_columns(iso(name) for name, dtype in schema.items() if dtype == pl.Datetime)
+
+
+def write_table(rows: pl.LazyFrame, path: Path, *, results: Results) -> None:
+    """Write CSV or Parquet, by the name's ending."""
+    target = path.resolve()
+    if (
+        target.parent in (results.path / table for table in TABLES)
+        or target == results.path / SAVED_THRESHOLDS
+    ):
+        raise WoodnoteError(f"{path} would be read as part of the results. Give `to=` another place.")
+    # R reads polars' true and false as text, and every tool reads 1 and 0.
+    rows = with_iso_times(rows).cast({pl.Boolean: pl.Int8})
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        write_csv(rows, path)
+    elif suffix == ".parquet":
+        with replacing(path) as partial, partial.open("wb") as stream:
+            try:
+                rows.sink_parquet(stream)
+            except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+                raise OSError(str(error).rpartition("IO error: ")[2]) from error
+    else:
+        raise WoodnoteError(
+            f"Cannot tell what to write as {path}. Give `to=` a name ending in .csv or .parquet."
+        )

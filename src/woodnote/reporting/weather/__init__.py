@@ -1,1 +1,0 @@
-"""A weather station's table, set beside what was heard."""

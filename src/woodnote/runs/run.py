@@ -1,0 +1,151 @@
+"""Bringing a results folder up to date with the files found."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from woodnote.analysis.rows import FileRow, RecordingRows
+from woodnote.errors import WoodnoteError
+from woodnote.model.model import Model
+from woodnote.recordings.discovery import FoundFile, find_recordings
+from woodnote.results.layout import SIMULATED, last_saved_ns
+from woodnote.results.writing import ResultsWriter
+from woodnote.runs.interrupts import deferring_ctrl_c
+from woodnote.runs.plan import id_of, make_plan
+from woodnote.runs.progress import OnProgress, Progress, estimate_seconds
+from woodnote.runs.runners import Runner
+from woodnote.runs.work import Listener, analyze_guarded, can_open, skipped_rows
+from woodnote.storage import writing
+
+KILLED_WORKERS = (
+    "Every process that tried this file died, so it may crash its decoder, or memory may be short. "
+    "Convert it to WAV or FLAC, or use fewer workers, and try again."
+)
+_RUNNING = ".running"
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """What became of the files found. Each has one of `rows`, and is new, done earlier or skipped.
+
+    `new_s` is the recorded time of the new ones. `moved` counts files that were recognised in a new place,
+    `displaced` those that lie where an earlier card's did, and `others` those that the results hold from
+    earlier runs and this one did not come across.
+    """
+
+    rows: list[FileRow]
+    new: int
+    new_s: float
+    moved: int
+    displaced: int
+    others: int
+    elapsed_s: float
+
+    @property
+    def skipped(self) -> list[FileRow]:
+        return [row for row in self.rows if row.status == "skipped"]
+
+    @property
+    def partial(self) -> list[FileRow]:
+        return [row for row in self.rows if row.status == "partial"]
+
+    @property
+    def earlier(self) -> int:
+        return len(self.rows) - self.new - len(self.skipped)
+
+
+def find_inputs(inputs: Iterable[Path | str], out: Path) -> list[FoundFile]:
+    """The recordings, without clips exported into `out`. The demo's audio never joins real audio."""
+    found = find_recordings(inputs)
+    if real := [file for file in found if SIMULATED not in (*file.root.parts, *file.file.split("/"))]:
+        if (out / SIMULATED).is_dir():
+            raise WoodnoteError(f"{out} holds the demo's simulated results. Give `out=` a new folder.")
+        found = real
+    around = {root for root in {file.root for file in found} if root in out.parents}
+    return [file for file in found if file.root not in around or out not in file.path.parents]
+
+
+def update_results(
+    found: Sequence[FoundFile],
+    writer: ResultsWriter,
+    model: Model,
+    runner: Runner,
+    *,
+    on_progress: OnProgress | None = None,
+    isolate: bool = False,
+    is_premature: Callable[[FoundFile, FileRow], bool] | None = None,
+) -> RunSummary:
+    """Analyse what is new, changed or failed before. Rows that are `is_premature` are left out entirely."""
+    started = time.monotonic()
+    plan = make_plan(found, writer.rows, saved_ns=last_saved_ns(writer.folder))
+    writer.remove(plan.dropped)
+    writer.move(plan.moves)
+    rows = {file: writer.rows[id_of(file)] for file in plan.found if file not in plan.jobs}
+    new: list[FileRow] = []
+
+    with _noting_crashes(writer.folder) as crashed, deferring_ctrl_c() as check_ctrl_c:
+        retried = (writer.rows.get(id_of(file)) for file in plan.jobs)
+        suspect = crashed or any(row and row.problem == KILLED_WORKERS for row in retried)
+        jobs = estimate_seconds(plan.jobs, open_files=not suspect)
+        progress = Progress(jobs, on_progress)
+
+        def advanced(file: FoundFile, seconds: float) -> None:
+            check_ctrl_c()
+            progress.advance(file, seconds)
+
+        def waiting() -> None:
+            check_ctrl_c()
+            writer.save_if_due()
+
+        work = partial(analyze_guarded, settings=writer.settings, model=model)
+        with closing(runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)) as outcomes:
+            for file, outcome in outcomes:
+                result = outcome or skipped_rows(file, KILLED_WORKERS)
+                analysed = result.file.status != "skipped"
+                if not (is_premature and is_premature(file, result.file)):
+                    rows[file] = result.file
+                    if _store(file, result, writer, plan.jobs[file]) and analysed:
+                        new.append(result.file)
+                progress.finish(file, (result.file.duration_s or 0.0) if analysed else 0.0)
+                check_ctrl_c()
+        writer.save()
+
+    return RunSummary(
+        rows=[rows[file] for file in plan.found if file in rows],
+        new=len(new),
+        new_s=sum(row.recorded_s or 0.0 for row in new),
+        moved=plan.moved,
+        displaced=plan.displaced,
+        others=len(writer.rows.keys() - {id_of(file) for file in plan.found}),
+        elapsed_s=time.monotonic() - started,
+    )
+
+
+def _store(file: FoundFile, result: RecordingRows, writer: ResultsWriter, supersedes: list[str]) -> bool:
+    """A file whose drive has gone keeps the rows that it had, and is tried again by the next run."""
+    earlier = [writer.rows[old_id] for old_id in (id_of(file), *supersedes) if old_id in writer.rows]
+    if (
+        result.file.status == "skipped"
+        and any(row.status != "skipped" for row in earlier)
+        and not can_open(file)
+    ):
+        return False
+    writer.add(result, supersedes=supersedes)
+    return True
+
+
+@contextmanager
+def _noting_crashes(folder: Path) -> Iterator[bool]:
+    """Yield whether the last run died. If a file killed it, this run must not open that one itself."""
+    marker = folder / _RUNNING
+    crashed = marker.exists()
+    with writing(marker):
+        marker.touch()
+    try:
+        yield crashed
+    finally:
+        with suppress(OSError):
+            marker.unlink()

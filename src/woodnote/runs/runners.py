@@ -1,0 +1,66 @@
+"""Choosing where the work runs: in this process, on worker processes, or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing import current_process
+from typing import Protocol
+
+from threadpoolctl import threadpool_limits
+
+from woodnote.errors import WoodnoteError
+from woodnote.recordings.discovery import FoundFile
+from woodnote.runs.work import FILE_OVERHEAD_S, Jobs, Listener, Outcomes, Work
+
+# A worker takes about as long to start as this much audio takes to analyse.
+WORKER_START_S = 300.0
+# A run this long is left alone, and starting a worker adds a hundredth to it.
+UNATTENDED_S = 100 * WORKER_START_S
+
+
+class Runner(Protocol):
+    def __call__(self, jobs: Jobs, work: Work, listener: Listener, /, *, isolate: bool) -> Outcomes:
+        """With `isolate`, a file that crashes its decoder must not take this process down."""
+
+
+@contextmanager
+def open_runner(
+    files: Sequence[FoundFile], *, workers: int | None, scheduler: str | None
+) -> Iterator[Runner]:
+    if workers is not None and workers < 1:
+        raise WoodnoteError(f"`workers=` is {workers}. Give 1 or more, or leave it out to use every core.")
+    if scheduler is None:
+        yield partial(_run_locally, workers=workers)
+        return
+    from woodnote.runs.cluster import connect, run_on_cluster
+
+    with connect(scheduler, files) as client:
+        yield lambda jobs, work, listener, isolate: run_on_cluster(jobs, work, listener, client=client)
+
+
+def _run_locally(
+    jobs: Jobs, work: Work, listener: Listener, *, isolate: bool, workers: int | None
+) -> Outcomes:
+    total_s = sum(jobs.values()) + FILE_OVERHEAD_S * len(jobs)
+    useful = max(min(len(jobs), int(total_s / WORKER_START_S)), 1)
+    # Plain WAV is read in Python. Other formats go to C libraries, which a damaged file could crash.
+    isolate |= total_s > UNATTENDED_S and not all(file.file.lower().endswith(".wav") for file in jobs)
+    # A daemon, such as a worker of the caller's own pool, may not start processes.
+    if current_process().daemon or (not isolate and 1 in (useful, workers)):
+        return _run_here(jobs, work, listener.advanced)
+    from loky import cpu_count
+
+    from woodnote.runs.pool import MAX_WORKERS, run_on_pool
+
+    workers = min(workers or cpu_count(), useful, MAX_WORKERS)
+    # A long file that started last would leave the other workers idle.
+    long_s = total_s / workers / 8
+    ordered = dict(sorted(jobs.items(), key=lambda job: -job[1] if job[1] > long_s else 0))
+    return run_on_pool(ordered, work, listener, workers=workers)
+
+
+def _run_here(jobs: Jobs, work: Work, advanced: Callable[[FoundFile, float], None]) -> Outcomes:
+    # One thread, as in a worker: more gain nothing on matrices this small, and could round differently.
+    with threadpool_limits(1):
+        for file in jobs:
+            yield file, work(file, on_progress=partial(advanced, file))

@@ -1,0 +1,1 @@
+"""Shares, contrasts and their intervals."""

@@ -1,0 +1,58 @@
+"""What the classifier hears in the intervals that NDSI calls human noise."""
+
+import polars as pl
+
+from woodnote.stats.grids import in_cells
+from woodnote.stats.summaries import holds
+from woodnote.stats.survey import Survey
+
+NOT_NOISE = "NDSI at or above 0"
+PEOPLE = "People"
+WEATHER = "Wind or rain"
+WEATHER_AND_ANIMALS = "Animals, with wind or rain"
+ANIMALS = "Animals"
+NEITHER = "None of these"
+# In the order of the page's legend.
+VERDICTS = (PEOPLE, WEATHER, WEATHER_AND_ANIMALS, ANIMALS, NEITHER, NOT_NOISE)
+
+
+def _verdict(ndsi: str) -> pl.Expr:
+    """People count first, which gives NDSI the benefit of the doubt."""
+    people, weather, animals = map(holds, ("anthrophony", "weather", "biophony"))
+    tests = {
+        NOT_NOISE: pl.col(ndsi) >= 0,
+        PEOPLE: people,
+        WEATHER_AND_ANIMALS: weather & animals,
+        WEATHER: weather,
+        ANIMALS: animals,
+    }
+    return pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in tests.items()), pl.lit(NEITHER))
+
+
+def verdicts(survey: Survey) -> pl.DataFrame:
+    """A row for each NDSI and interval. There are none if the model cannot hear people."""
+    heard = survey.intervals.drop_nulls("anthrophony_share")
+    return pl.concat(
+        heard.drop_nulls(measure.name).select(
+            "site", "time", "recorded_s", index=pl.lit(measure.name), verdict=_verdict(measure.name)
+        )
+        for measure in survey.of_kind("positive")
+    )
+
+
+def verdict_totals(rows: pl.DataFrame) -> pl.DataFrame:
+    keys = ("site", "index", "verdict")
+    return rows.group_by(keys).agg(pl.col("recorded_s").sum(), intervals=pl.len()).sort(keys)
+
+
+def verdict_cells(rows: pl.DataFrame, site_widths: pl.DataFrame) -> pl.DataFrame:
+    """The verdict that takes up most of each heatmap cell."""
+    keys = ("site", "index", "date", "minute")
+    return (
+        in_cells(rows.drop_nulls("time"), site_widths)
+        .group_by(*keys, "verdict")
+        .agg(pl.col("recorded_s").sum())
+        .sort(*keys, "recorded_s", "verdict")
+        .unique(keys, keep="last", maintain_order=True)
+        .drop("recorded_s")
+    )

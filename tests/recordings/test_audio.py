@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.recordings.recorders import RATE_HZ, guano, level_db, noise, read_all, tone, wav, write_with_ffmpeg
 from woodnote.errors import RecordingError
-from woodnote.recordings.audio import claimed_duration_s, open_audio, read_clip
+from woodnote.recordings.audio import claimed_duration_s, elapsed_times_s, read_clip, stored_times_s
 
 FORMATS = [
     *(("WAV", subtype) for subtype in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW")),
@@ -176,10 +176,23 @@ def test_the_checksum_follows_the_samples_and_not_the_format(tmp_path):
     assert silent is None
 
 
-def test_time_expanded_audio_gets_its_true_rate(tmp_path):
-    (tmp_path / "a.wav").write_bytes(wav(noise(1), after=guano("TE: 10", "Samplerate: 160000")))
-    with open_audio(tmp_path / "a.wav") as stream:
-        assert stream.sample_rate == 160000
+@pytest.mark.parametrize(
+    ("fields", "slowed"),
+    [
+        (["TE: 10", "Samplerate: 160000"], 10),
+        (["TE: 10.0"], 10),
+        (["TE: 2.5"], 2.5),
+        (["TE: 0.5", "Samplerate: 8000"], 0.5),
+        (["TE: 10", "Samplerate: 16000.0"], 1),
+        *(([f"TE: {text}"], 1) for text in ("1.0", "0", "-10", "nan", "inf", "ten", "")),
+    ],
+)
+def test_time_expanded_audio_gets_its_true_rate_and_other_programs_times(tmp_path, fields, slowed):
+    (path := tmp_path / "a.wav").write_bytes(wav(noise(2), after=guano(*fields)))
+    _, stream = read_all(path)
+    assert (stream.sample_rate, stream.duration_s) == (RATE_HZ * slowed, 2 / slowed)
+    assert stored_times_s(path, [0, stream.duration_s]) == pytest.approx([0, soundfile.info(path).duration])
+    assert elapsed_times_s(path, [[1, 3]]) == pytest.approx(np.array([[1, 3]]) / slowed)
 
 
 def test_workers_do_not_load_the_heavy_libraries():

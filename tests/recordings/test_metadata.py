@@ -56,6 +56,13 @@ def comment(text):
         ),
         ("OWL_123456_2022-07-19_T00-00-00.WAV", "2022-07-19 00:00:00", None, "OWL_123456"),
         ("200507-224636.WAV", "2020-05-07 22:46:36", None, None),
+        ("5122.240516060000.wav", "2024-05-16 06:00:00", None, "5122"),
+        ("pond_2003010112.191231235959.flac", "2019-12-31 23:59:59", None, "2003010112"),
+        ("2024-05-16-birdnet-06_00_15.wav", "2024-05-16 06:00:15", None, None),
+        ("2024-05-16-birdnet-RTSP_2-060015.wav", "2024-05-16 06:00:15", None, "RTSP_2"),
+        ("Great_Tit-85-2024-05-16-birdnet-06:00:15.mp3", "2024-05-16 06:00:15", None, None),
+        ("turdus_merula_85p_20240516T060000Z.wav", "2024-05-16 06:00:00", None, None),
+        ("parus_major_100p_20240516T060000Z_15s.m4a", "2024-05-16 06:00:00", None, None),
         ("20200404_102500-0001.wav", "2020-04-04 10:25:00", None, None),
         *(
             (name, "None", None, None)
@@ -236,6 +243,30 @@ def test_config_txt_gives_the_offset_of_audiomoth_files_only(tmp_path, line):
         "x/20220104_183000.WAV",
     ]
     assert [metadata_of(tmp_path / name, b"").utc_offset_s for name in names] == [37800, 37800, None, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "applies"),
+    [
+        ("20220104_183000.WAV", wav(AUDIO), True),
+        (f"{SERIAL}_20220104_183000.WAV", wav(AUDIO), True),
+        ("0123456789ABCDEF_20220104_183000.WAV", wav(AUDIO), False),
+        ("20220104_183000.WAV", wav(AUDIO, rate_hz=44100), False),
+        ("20220104_183000.WAV", wav(AUDIO).replace(b"\1\0\1\0", b"\1\0\2\0", 1), False),
+        ("20220104_183000.WAV", wav(AUDIO, after=guano("Make: Titley")), False),
+        ("20220104_183000.WAV", wav(AUDIO, after=wamd({2: b"S4A1"})), False),
+    ],
+    ids=["converted", "its id", "another id", "another rate", "stereo", "GUANO", "wamd"],
+)
+def test_config_txt_is_named_and_is_not_for_another_recorders_files(tmp_path, name, content, applies):
+    config = tmp_path / "CONFIG.TXT"
+    config.write_text(f"Device ID : {SERIAL}\nTime zone : UTC+10\nSample rate (Hz) : 16000\n")
+    metadata = metadata_of(tmp_path / name, content)
+    assert (metadata.utc_offset_s, metadata.time_source, metadata.recorder == SERIAL) == (
+        (36000, "name and CONFIG.TXT", True) if applies else (None, "name", False)
+    )
+    config.unlink()
+    assert metadata_of(tmp_path / name).utc_offset_s is None
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ ELAPSED_S = 10 + 12 / RATE_HZ
     ("name", "chunks"),
     [
         ("20240501_050000T.WAV", {"before": PLAIN}),
+        ("20240501_050000T.wav", {}),
+        ("oak_20240501_050000T_copy.wav", {}),
         ("renamed.wav", {"before": TRIGGERED}),
         ("renamed.wav", {"before": PLAIN, "after": guano("Original Filename:20240501_050000T.WAV")}),
     ],
@@ -42,6 +44,25 @@ def test_sound_after_a_gap_has_its_true_time(tmp_path, name, chunks):
 def test_a_flac_copy_keeps_its_gaps(tmp_path):
     soundfile.write(tmp_path / "20240501_050000T.flac", STORED, RATE_HZ)
     assert read_all(tmp_path / "20240501_050000T.flac")[1].duration_s == pytest.approx(ELAPSED_S)
+
+
+@given(trimmed=st.integers(0, 600))
+def test_markers_are_found_however_a_copy_shifts_them(tmp_path, monkeypatch, trimmed):
+    monkeypatch.setattr("woodnote.recordings.decoders.base.PIECE_SAMPLES", 8000 - 60)
+    (path := tmp_path / "20240501_050000T.wav").write_bytes(wav(STORED[trimmed:-256]))
+    assert claimed_duration_s(path) == pytest.approx(ELAPSED_S - 2 - trimmed / RATE_HZ)
+
+
+def test_without_its_header_and_its_name_nothing_gets_a_wrong_time(tmp_path):
+    (tmp_path / "a.wav").write_bytes(wav(STORED))
+    samples, stream = read_all(tmp_path / "a.wav")
+    np.testing.assert_array_equal(samples * 32768, STORED[:32012])
+    assert "gap at 2.0 s" in stream.problem
+
+
+def test_an_offset_that_fades_to_silence_is_no_marker(tmp_path):
+    (tmp_path / "a.wav").write_bytes(wav(np.repeat(np.int16([-3, -2, -1, 0, 1, 0]), 4000)))
+    assert read_all(tmp_path / "a.wav")[1].problem is None
 
 
 def test_times_map_between_elapsed_and_stored(tmp_path):

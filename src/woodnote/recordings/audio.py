@@ -16,13 +16,14 @@ from woodnote.errors import RecordingError
 from woodnote.recordings.channels import choose_channel
 from woodnote.recordings.decoders.base import Decoder, DecodingError, Samples
 from woodnote.recordings.decoders.choice import NO_AUDIO, choose_decoder
-from woodnote.recordings.decoders.triggered import TriggeredDecoder
+from woodnote.recordings.decoders.triggered import TriggeredDecoder, first_marker
 from woodnote.recordings.opening import open_bytes
 
 _CLIPPED = 0.99  # full scale is 127/128 in an 8-bit file
 _NO_CEILING = 2.0  # lossy decoders overshoot a clipped peak by less; only float recorders get here
 _NOT_AUDIO = 1e5  # float files may pass 1, and some are scaled like 16-bit integers; beyond lies damage
 _CHECKSUM_STEP = 61
+_FOR_EVER_S = 2.0**40
 _CLIP_MARGIN_S = 0.05  # longer than the resampler's filter
 
 
@@ -43,6 +44,7 @@ class AudioStream:
     def __init__(self, decoder: Decoder, channel: int | None) -> None:
         self._decoder, self._asked_channel = decoder, channel
         self.sample_rate, self.channels = decoder.sample_rate, decoder.channels
+        self.time_expansion = decoder.time_expansion
         self.triggered = isinstance(decoder, TriggeredDecoder)
         self.duration_s = self.recorded_s = self.clipped_share = 0.0
         self.problem: str | None = None
@@ -85,10 +87,25 @@ class AudioStream:
         except DecodingError as error:
             self.problem = f"Decoding failed at {start / self.sample_rate:.1f} s ({error})."
 
+    def _until_a_marker(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """A triggered file that has lost both its header and its name shows itself only by a gap's marker."""
+        for first, samples in blocks:
+            if self.triggered or self.channels > 1 or (at := first_marker(samples)) is None:
+                yield Block(first, samples)
+                continue
+            self.problem = (
+                f"An AudioMoth's trigger left a gap at {(first + at) / self.sample_rate:.1f} s, and what "
+                "follows is left out. To have it all at its true times, put back the T after the time in its "
+                "name, as in 20240903_202615T.WAV."
+            )
+            if at:
+                yield Block(first, samples[:at])
+            return
+
     def _own_blocks(self) -> Iterator[Block]:
         recorded = clipped = invalid = checksum = 0
         heard = False
-        for first, raw in self._mono(0, None):
+        for first, raw in self._until_a_marker(self._mono(0, None)):
             samples, peak, replaced = _repaired(raw)
             invalid += replaced
             if _CLIPPED <= peak < _NO_CEILING:
@@ -181,26 +198,22 @@ def claimed_duration_s(path: Path) -> float | None:
 
 
 def stored_times_s(path: Path, elapsed_s: ArrayLike) -> NDArray[np.float64]:
-    """Where elapsed times lie in the file as other programs play it. Only triggered files differ."""
+    """Where elapsed times lie in the file as Raven or Audacity shows it: without gaps, and still slowed."""
     stored, elapsed = _time_map_s(path)
-    times = np.asarray(elapsed_s, np.float64)
-    return np.interp(times, elapsed, stored) if len(stored) else times
+    return np.interp(np.asarray(elapsed_s, np.float64), elapsed, stored)
 
 
 def elapsed_times_s(path: Path, stored_s: ArrayLike) -> NDArray[np.float64]:
     """The inverse of `stored_times_s`."""
     stored, elapsed = _time_map_s(path)
-    times = np.asarray(stored_s, np.float64)
-    return np.interp(times, stored, elapsed) if len(stored) else times
+    return np.interp(np.asarray(stored_s, np.float64), stored, elapsed)
 
 
-def _time_map_s(path: Path) -> NDArray[np.float64]:
-    """Stored and elapsed times of each edge of a recorded stretch, shaped (2, edges)."""
+def _time_map_s(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Stored and elapsed times, between which the two run evenly."""
     with _open_decoder(path) as decoder:
         if not isinstance(decoder, TriggeredDecoder):
-            return np.empty((2, 0))
-        timeline = decoder.timeline
-        starts, lengths = timeline.stretches[:, :2], timeline.stretches[:, 2:]
-        edges = np.hstack([starts, starts + lengths]).reshape(-1, 2)
-        ends = [timeline.stored_frames, timeline.elapsed_frames]
-        return np.vstack([[0, 0], edges, ends], dtype=np.float64).T / decoder.sample_rate
+            ends = np.array([0, _FOR_EVER_S])
+            return ends * decoder.time_expansion, ends
+        stored, elapsed = decoder.timeline.edges() / decoder.sample_rate
+        return stored, elapsed

@@ -17,6 +17,7 @@ from woodnote.recordings.tags import Tags, read_tags
 from woodnote.tables.values import format_offset
 
 NO_SOURCE = "none"
+NAME_AND_CONFIG = "name and CONFIG.TXT"
 UNSET_CLOCK = "The recorder's clock looks unset"
 
 _COMMENT = "AudioMoth comment"
@@ -27,6 +28,8 @@ _RECORDED_AT = re.compile(
 _AUDIOMOTH_SERIAL = re.compile(r"AudioMoth ([0-9A-F]{16})")
 _DEPLOYMENT = re.compile(r"during deployment ([0-9A-F]{16})")
 _SINCE_FIRMWARE_1_4 = re.compile(r"(?:low|medium|high) gain")
+# A header with any of these, yet no offset from UTC, is not an AudioMoth's.
+_MAKER_FIELDS = {"timestamp", "make", "model", "serial", "sensoruid", "recordingstart"}
 _AGREEING_S = 10  # a BAR-LT opens its file some seconds before it writes the header
 _HOUR_S, _DAY_S = 3600, 86400
 
@@ -55,9 +58,9 @@ def read_metadata(found: FoundFile) -> Metadata:
     name = names.read_name(found.file.rpartition("/")[2])
     start, problem = _choose_start([*_embedded_stamps(tags), *filter(None, [name.start])], tags.comment)
     recorder = _embedded_recorder(tags) or name.recorder or tags.fields.get("model", "")[:100] or None
-    if start and start.offset_s is None and start.source == names.SOURCE:
-        config = audiomoth_config(path)
-        start, recorder = start._replace(offset_s=config.offset_s), recorder or config.recorder
+    other_maker = tags.fields.keys() & _MAKER_FIELDS or tags.wamd or tags.bext_start.strip()
+    if start and start.offset_s is None and not other_maker and (config := audiomoth_config(path)):
+        start, recorder = Stamp(start.clock, config.offset_s, NAME_AND_CONFIG), recorder or config.recorder
     position = (
         signed_position(tags.fields.get("loc position") or tags.fields.get("sensorlocation", ""))
         or song_meter_position(tags.wamd.get("position") or tags.wamd.get("last position", ""))

@@ -2,37 +2,48 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from woodnote.errors import RecordingError
+from woodnote.recordings.audio import open_audio
+from woodnote.recordings.names import AUDIOMOTH_NAME
 from woodnote.recordings.opening import open_bytes, read_at
 from woodnote.recordings.positions import Position, song_meter_position
 from woodnote.recordings.stamps import offset_or_none
 
 MAX_SIDECAR_BYTES = 1 << 16
 
-_AUDIOMOTH_NAME = re.compile(r"(?:[0-9A-F]{16}_)?(\d{8})_\d{6}T?\.\w+")
 # The schedule's lines name a zone too, which need not be the clock's.
 _CLOCK_ZONE = re.compile(r"^(?:Time zone|Device time) *:.{0,40}?(UTC(?:[+-][\d:]+)?)", re.MULTILINE)
 _DEVICE = re.compile(r"^Device ID *: *([0-9A-F]{16})", re.MULTILINE)
+_SAMPLE_RATE = re.compile(r"^Sample rate \(Hz\) *: *(\d{1,7})", re.MULTILINE)
 _SAME_PLACE_DEGREES = 0.01
 
 
 class Config(NamedTuple):
-    offset_s: int | None = None
-    recorder: str | None = None
+    offset_s: int | None
+    recorder: str | None
 
 
-def audiomoth_config(path: Path) -> Config:
-    """From the CONFIG.TXT of a file named as an AudioMoth names it, beside it or above its daily folder."""
-    named = _AUDIOMOTH_NAME.fullmatch(path.name)
+def audiomoth_config(path: Path) -> Config | None:
+    """From the CONFIG.TXT beside a file or above its daily folder, if that AudioMoth can have recorded it."""
+    named = AUDIOMOTH_NAME.fullmatch(path.name)
     if not named:
-        return Config()
-    folder = path.parent.parent if path.parent.name == named[1] else path.parent
-    text = _ends(folder / "CONFIG.TXT")
-    zone, device = _CLOCK_ZONE.search(text), _DEVICE.search(text)
-    return Config(offset_or_none(zone[1]) if zone else None, device[1] if device else None)
+        return None
+    folder = path.parent.parent if path.parent.name == named["day"] else path.parent
+    text = _ends(folder / "CONFIG.TXT") or _ends(folder / "config.txt")
+    zone, device, rate = (pattern.search(text) for pattern in (_CLOCK_ZONE, _DEVICE, _SAMPLE_RATE))
+    # The id in a name is the device's or the deployment's, and the side-car lists both.
+    if not zone or (named["id"] or "") not in text:
+        return None
+    # An empty or broken file has no format that could speak against it.
+    with suppress(RecordingError), open_audio(path) as stream:
+        if stream.channels > 1 or (rate and int(rate[1]) != stream.sample_rate):
+            return None
+    return Config(offset_or_none(zone[1]), device[1] if device else None)
 
 
 def song_meter_summary_position(path: Path, prefix: str | None) -> Position | None:

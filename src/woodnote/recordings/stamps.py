@@ -25,7 +25,9 @@ class Stamp(NamedTuple):
         return ahead_s - self.offset_s + other.offset_s
 
 
-def stamp(source: str, fields: tuple[str, ...], fraction: str | None, offset: str | None) -> Stamp | None:
+def stamp(
+    source: str, fields: tuple[str, ...], fraction: str | None = None, offset: str | None = None
+) -> Stamp | None:
     """From the digits of year to second, or None if there is no such time. A bad offset loses only itself."""
     year, month, day, hour, minute, second = map(int, fields)
     try:

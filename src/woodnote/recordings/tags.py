@@ -1,5 +1,6 @@
 """The text that recorders embed, gathered from WAV chunks and FLAC comments without judging it."""
 
+import math
 import os
 import struct
 from dataclasses import dataclass, field
@@ -28,13 +29,18 @@ class Tags:
     wamd: dict[str, str] = field(default_factory=dict)
     bext_start: str = ""
 
-    def true_rate_hz(self, header_rate_hz: int) -> int:
-        """Bat recorders may store their audio slowed down, and say by how much."""
-        expansion = self.fields.get("te") or self.wamd.get("expansion", "")
-        slowed = expansion.isdecimal() and len(expansion) < 4 and 1 < int(expansion) <= _MAX_EXPANSION
-        if not slowed or self.fields.get("samplerate") == str(header_rate_hz):
-            return header_rate_hz
-        return header_rate_hz * int(expansion)
+    def time_expansion(self, header_rate_hz: int) -> float:
+        """How many times slower than life the header's rate plays. Bat recorders may slow their audio."""
+        factor = _number(self.fields.get("te") or self.wamd.get("expansion", ""))
+        restored = _number(self.fields.get("samplerate", "")) == header_rate_hz
+        return factor if 1 / _MAX_EXPANSION <= factor <= _MAX_EXPANSION and not restored else 1
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def read_tags(file: BinaryIO) -> Tags:

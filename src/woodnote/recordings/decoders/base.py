@@ -40,6 +40,7 @@ class Decoder(ABC):
     channels: int
     claimed_frames: int | None
     problem: str | None = None
+    time_expansion: float = 1  # `sample_rate` is the true one: the header's, times this
 
     @abstractmethod
     def read(self, start: int, stop: int | None) -> Iterator[Piece]:

@@ -27,8 +27,7 @@ _SIGNATURES = (b"fLaC", b"OggS", b"FORM", b"RIFX", b"riff", b"caff", b".snd")
 _MP3_AAC_OR_WMA = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]|....ftyp|\x30\x26\xb2\x75", re.DOTALL)
 _FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp3")
 _CONVERT = "convert it to WAV with Audacity or with `ffmpeg -i FILE new.wav`"
-_TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T(?!\w)")
-_AUDIOMOTH_HEADER_BYTES = 488
+_TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T(?![A-Za-z0-9])")
 _STUB_BYTES = 512
 _PLACEHOLDER_BYTES = 44  # the length that a BAR-LT writes before it records
 
@@ -54,10 +53,10 @@ def choose_decoder(path: Path, file: BinaryIO) -> Decoder:
     if head.startswith(b"WAac") or path.suffix.lower() == ".w4v":
         raise _needs_kaleidoscope(head)
     try:
-        decoder, tags, header_bytes = _wav(path, file) if is_riff(head) else _other(path, file, head)
+        decoder, tags = _wav(path, file) if is_riff(head) else _other(path, file, head)
         with ExitStack() as on_failure:
             on_failure.callback(decoder.close)
-            decoder = _in_real_time(decoder, path, file, tags, header_bytes)
+            decoder = _in_real_time(decoder, path, file, tags)
             on_failure.pop_all()
         return decoder
     except DecodingError as error:
@@ -79,31 +78,32 @@ def _needs_kaleidoscope(head: bytes) -> RecordingError:
     return RecordingError(cause)
 
 
-def _wav(path: Path, file: BinaryIO) -> tuple[Decoder, Tags, int]:
+def _wav(path: Path, file: BinaryIO) -> tuple[Decoder, Tags]:
     riff = read_riff(file)
     if riff.data_start and riff.data_bytes <= _PLACEHOLDER_BYTES:
         raise RecordingError(NO_AUDIO)
     decoder = WavDecoder.open(file, riff) or open_compressed(path, file)
-    return decoder, riff_tags(riff), riff.data_start
+    return decoder, riff_tags(riff)
 
 
-def _other(path: Path, file: BinaryIO, head: bytes) -> tuple[Decoder, Tags, int]:
+def _other(path: Path, file: BinaryIO, head: bytes) -> tuple[Decoder, Tags]:
     if start := id3_size(head):
         head = read_at(file, start, 4096) or head
     if head.startswith(_SIGNATURES):
         tags = flac_tags(file, start) if head.startswith(b"fLaC") else Tags()
-        return open_compressed(path, file), tags, _AUDIOMOTH_HEADER_BYTES
+        return open_compressed(path, file), tags
     # libsndfile would guess the length of some MP3s and stop there, and it prints notes on the terminal.
     if _MP3_AAC_OR_WMA.match(head) or path.suffix.lower() in _FFMPEG_SUFFIXES:
         decoder = open_with_ffmpeg(file, states_length=bool(re.search(rb"Xing|Info|ftyp", head[:48])))
-        return decoder, Tags(), 0
+        return decoder, Tags()
     raise RecordingError(_why_no_header(file))
 
 
-def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags, header_bytes: int) -> Decoder:
+def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags) -> Decoder:
     """Undo what some recorders do to time: slowing it down, and cutting out quiet stretches."""
     if isinstance(decoder, WavDecoder):
-        decoder.sample_rate = tags.true_rate_hz(decoder.sample_rate)
+        decoder.time_expansion = tags.time_expansion(decoder.sample_rate)
+        decoder.sample_rate = round(decoder.sample_rate * decoder.time_expansion)
     lowest, highest = RATE_RANGE_HZ
     if not lowest <= decoder.sample_rate <= highest or decoder.channels > MAX_CHANNELS:
         raise RecordingError(
@@ -116,7 +116,7 @@ def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags, head
         return decoder
     status = os.fstat(file.fileno())
     version = (path, status.st_size, status.st_mtime_ns)
-    timeline = _last_timeline.get(version) or read_timeline(decoder, header_bytes=header_bytes)
+    timeline = _last_timeline.get(version) or read_timeline(decoder)
     _last_timeline.clear()
     _last_timeline[version] = timeline
     return TriggeredDecoder(decoder, timeline)

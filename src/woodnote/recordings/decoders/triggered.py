@@ -14,6 +14,7 @@ from woodnote.recordings.decoders.base import Decoder, DecodingError, Piece, Sam
 
 BLOCK_FRAMES = 256
 _COUNT_BITS = 32
+_HEADER_FRAMES = 244
 _ONE = np.float32(2.0**-15)
 _MAX_ELAPSED_FRAMES = 2**32  # twice what the recorder puts in one file
 
@@ -26,18 +27,55 @@ class Timeline:
     stored_frames: int
     elapsed_frames: int
 
+    def edges(self) -> NDArray[np.float64]:
+        """The stored and the elapsed frame of every start and end, shaped (2, edges)."""
+        starts, lengths = self.stretches[:, :2], self.stretches[:, 2:]
+        edges = np.hstack([starts, starts + lengths]).reshape(-1, 2)
+        return np.vstack([[0, 0], edges, [self.stored_frames, self.elapsed_frames]], dtype=np.float64).T
 
-def read_timeline(stored: Decoder, *, header_bytes: int) -> Timeline:
-    """Find the gaps. Blocks are aligned to the start of the file, so the header's size places them."""
-    lead = header_bytes // 2 % BLOCK_FRAMES
+
+def first_marker(samples: Samples) -> int | None:
+    """Where the first marker begins, however the blocks are aligned."""
+    # Of every 32nd sample, one falls on a marker's count and the next seven on its zeros.
+    sparse = samples[::_COUNT_BITS]
+    sounding = np.append(np.flatnonzero(sparse), len(sparse))
+    before_zeros = sounding[:-1][np.diff(sounding) >= BLOCK_FRAMES // _COUNT_BITS]
+    for at in (before_zeros[np.abs(sparse[before_zeros]) == _ONE] * _COUNT_BITS).tolist():
+        start = at + int(np.count_nonzero(samples[at : at + _COUNT_BITS])) - _COUNT_BITS
+        block = samples[max(start, 0) : start + BLOCK_FRAMES]
+        # A count has both signs, unlike an offset that fades to nothing.
+        if len(block) == BLOCK_FRAMES and _are_markers(block[None])[0] and block.min() < 0 < block.max():
+            return int(start)
+    return None
+
+
+def _are_markers(blocks: Samples) -> NDArray[np.bool_]:
+    marker: NDArray[np.bool_] = np.abs(blocks[:, 0]) == _ONE
+    maybe = blocks[marker]
+    marker[marker] = (np.abs(maybe[:, :_COUNT_BITS]) == _ONE).all(1) & ~maybe[:, _COUNT_BITS:].any(1)
+    return marker
+
+
+def _lead_frames(stored: Decoder) -> int:
+    """The part of the first block that the recorder's header took. A rewritten header does not tell."""
+    tail = np.empty(0, np.float32)
+    for first, frames in stored.read(0, None):
+        samples = np.concatenate([tail, frames[:, 0]])
+        if (at := first_marker(samples)) is not None:
+            return -(first - len(tail) + at) % BLOCK_FRAMES
+        tail = samples[-BLOCK_FRAMES:]
+    return _HEADER_FRAMES
+
+
+def read_timeline(stored: Decoder) -> Timeline:
+    """Find the gaps."""
+    lead = _lead_frames(stored)
     starts, ends = [], []
     position = elapsed = -lead
     recording = False
     for blocks in _blocks(stored, lead):
         has_sound = blocks.any(axis=1)
-        marker = np.abs(blocks[:, 0]) == _ONE
-        maybe = blocks[marker]
-        marker[marker] = (np.abs(maybe[:, :_COUNT_BITS]) == _ONE).all(1) & ~maybe[:, _COUNT_BITS:].any(1)
+        marker = _are_markers(blocks)
         lengths = np.full(len(blocks), BLOCK_FRAMES)
         lengths[marker] *= (blocks[marker, :_COUNT_BITS] > 0) @ (1 << np.arange(_COUNT_BITS))
         offsets = np.cumsum(lengths) - lengths

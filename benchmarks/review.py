@@ -100,7 +100,9 @@ def time_queries(client):
 
 def time_listening(client, rows):
     file = rows.file
-    starts_s = rows.windows["start_s"][np.linspace(-2, -len(rows.windows["start_s"]), REPEATS).astype(int)]
+    starts_s = rows.tables["windows"]["start_s"][
+        np.linspace(-2, -len(rows.tables["windows"]["start_s"]), REPEATS).astype(int)
+    ]
 
     def read(n):
         soundfile.read(Path(file.input_folder, file.file), 15 * RATE_HZ, round(starts_s[n] * RATE_HZ))

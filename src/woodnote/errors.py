@@ -8,11 +8,25 @@ import sys
 import warnings
 
 _OPTION = re.compile(r"`([a-z_]+)=([^`\n]*)`")
-_FLAGS = {"settle_s": "settle-seconds", "surroundings_s": "surroundings", "from_model": "from"}
+_FLAGS = {
+    "settle_s": "settle-seconds",
+    "surroundings_s": "surroundings",
+    "from_model": "from",
+    "groups": "group",
+}
 
 
 class WoodnoteError(Exception):
-    """A problem that the user can fix. The message names the file, the cause and what to do."""
+    """A problem that the user can fix. The message names the file, the cause and what to do.
+
+    Examples
+    --------
+    >>> try:
+    ...     woodnote.open_results("nowhere")
+    ... except woodnote.WoodnoteError as error:
+    ...     print("there is no such folder" in str(error))
+    True
+    """
 
 
 class RecordingError(WoodnoteError):
@@ -20,7 +34,15 @@ class RecordingError(WoodnoteError):
 
 
 class WoodnoteWarning(UserWarning):
-    """The work goes on, but something was left out or may be wrong."""
+    """The work goes on, but something was left out or may be wrong.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=woodnote.WoodnoteWarning):
+    ...     woodnote.classify(np.zeros(100), 24_000).height
+    0
+    """
 
 
 def warn(message: str) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from woodnote.errors import WoodnoteError
+
 BIOPHONY = ("birds", "mammals", "insects", "amphibians")
 GEOPHONY = ("wind", "rain", "water", "thunder")
 HUMAN_SOURCES = ("speech", "vehicle", "mechanical", "footsteps", "aircraft")
@@ -25,6 +27,22 @@ RESERVED_NAMES = (*WHERE_AND_WHEN, "recording_id", "input_folder", "scene", "nov
 def standard_groups(labels: Iterable[str]) -> dict[str, str]:
     """The group of each label that is a standard source, or is named after a group."""
     return {label: group for label in labels for group, held in GROUPS.items() if label in (group, *held)}
+
+
+def chosen_groups(
+    labels: Collection[str], given: Mapping[str, str] | None, *, earlier: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The groups of a fitted model: those that the user gave, else its `earlier` ones, else the usual."""
+    spellings = {label.casefold(): label for label in labels} | {label: label for label in labels}
+    groups = {label: group for label, group in USUAL_GROUPS.items() if label in labels} | dict(earlier or {})
+    for name, group in (given or {}).items():
+        label = spellings.get(name) or spellings.get(name.strip().casefold())
+        if label is None:
+            raise WoodnoteError(f"`groups=` names {name!r}, which is not one of: {', '.join(labels)}.")
+        if group.strip().casefold() not in GROUPS:
+            raise WoodnoteError(f"The group of {name} is {group!r}. Choose one of: {', '.join(GROUPS)}.")
+        groups[label] = group.strip().casefold()
+    return groups
 
 
 def members(groups: Mapping[str, str]) -> dict[str, tuple[str, ...]]:

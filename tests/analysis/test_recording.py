@@ -8,11 +8,13 @@ import soundfile
 import soxr
 
 from tests.signals import calls, noise, tone, woodland
+from woodnote.analysis.analyzers import Analyzers
 from woodnote.analysis.recording import analyze_recording
 from woodnote.analysis.settings import Settings
 from woodnote.model.file import load_model
 from woodnote.recordings.discovery import find_recordings
-from woodnote.results.schema import stored_frames
+from woodnote.results.frames import stored_frames
+from woodnote.results.manifest import Manifest
 
 INDICES = ["ndsi_max", "ndsi_sum", "aci", "adi", "aei", "bi", "ht", "hf", "h", "level_dbfs"]
 STEP_16_BIT = 2**-15
@@ -28,7 +30,8 @@ def analyze_file(model):
     def analyze_file(path, on_progress=None, **options):
         settings = Settings.for_model(model, **options)
         [found] = find_recordings([path])
-        frames = stored_frames([analyze_recording(found, settings, model, on_progress)], settings)
+        rows = analyze_recording(found, settings, Analyzers.of(model, settings).by_table, on_progress)
+        frames = stored_frames([rows], Manifest.of(settings).tables.values())
         return frames["files"].row(0, named=True), frames["windows"], frames["indices"]
 
     return analyze_file

@@ -11,7 +11,11 @@ from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError
 
 MODEL = SimpleNamespace(
-    fingerprint="f00", name="森林", labels=("rain", "birds"), thresholds={"birds": 0.4, "rain": 0.5}
+    fingerprint="f00",
+    groups={},
+    name="森林",
+    labels=("rain", "birds"),
+    thresholds={"birds": 0.4, "rain": 0.5},
 )
 
 
@@ -37,9 +41,9 @@ def test_the_default_interval_follows_the_preset_and_fits_the_spacing():
     ("options", "named"),
     [
         ({"indices": "maad"}, "woodnote or soundecology"),
-        ({"index_seconds": 0}, "--index-seconds"),
-        ({"index_seconds": float("nan")}, "--index-seconds"),
-        ({"index_every": -5}, "--index-every"),
+        ({"index_seconds": 0}, "`index_seconds="),
+        ({"index_seconds": float("nan")}, "`index_seconds="),
+        ({"index_every": -5}, "`index_every="),
         ({"index_seconds": 120, "index_every": 60}, "overlap"),
     ],
 )

@@ -136,7 +136,7 @@ def test_a_table_as_people_save_it(read, lines):
         (("file,present,absent", "a.wav,birds,Bird"), "line 2: 'birds' is both present and absent"),
         (("file,present", ",birds"), "line 2: the column 'file' is empty"),
         (("clip,present", "a.wav,birds"), "no column named 'file'"),
-        (("file,remark", "a.wav,birds"), "--label-column"),
+        (("file,remark", "a.wav,birds"), "`label_column="),
         (("file,present",), "no rows of labels"),
         ((), "is empty"),
         (("file,t0,end,label", "a.wav,1,2,owl"), "has ends but no starts"),

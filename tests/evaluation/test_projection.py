@@ -34,6 +34,6 @@ def test_umap(request):
 
 def test_the_base_install_draws_without_umap(monkeypatch):
     monkeypatch.setattr(projection, "find_spec", lambda name: None)
-    assert choose_projection(None) == "tsne"
+    assert choose_projection(None) == "pca"
     with pytest.raises(WoodnoteError, match="pip install umap-learn"):
         choose_projection("umap")

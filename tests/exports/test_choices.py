@@ -45,7 +45,7 @@ def test_a_date_alone_is_the_whole_day(results, tmp_path):
 @pytest.mark.parametrize(
     ("table", "choice", "message"),
     [
-        ("hourly", {"label": "birds"}, "--label does not apply"),
+        ("hourly", {"label": "birds"}, "`label=` does not apply"),
         ("raven", {"label": "bats"}, "no label 'bats'"),
         ("raven", {"site": "elm"}, "no site 'elm'"),
         ("raven", {}, "a folder"),

@@ -31,7 +31,9 @@ def described(path, **changes):
 def test_saving_again_gives_the_same_bytes_and_a_worker_the_same_scores(tmp_path):
     model = load_model()
     save_model(model, tmp_path / "森林 [1].woodnote")
-    assert (tmp_path / "森林 [1].woodnote").read_bytes() == BUNDLED.read_bytes()
+    save_model(again := load_model(tmp_path / "森林 [1].woodnote"), tmp_path / "again")
+    assert (tmp_path / "森林 [1].woodnote").read_bytes() == (tmp_path / "again").read_bytes()
+    assert again.fingerprint == model.fingerprint
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(model)).predict(NOISE).scores, model.predict(NOISE).scores
     )

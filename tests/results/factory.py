@@ -15,8 +15,8 @@ from woodnote.analysis.rows import FileRow, RecordingRows, file_id
 from woodnote.analysis.settings import Settings
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
 from woodnote.model.space import EMBEDDING_SIZE
+from woodnote.results.folder import open_writer
 from woodnote.results.reading import open_results
-from woodnote.results.writing import open_writer
 from woodnote.taxonomy import SOURCES
 
 START = datetime(2024, 5, 1, 5)
@@ -99,7 +99,7 @@ def recording(
     index_rows |= {name: rng.integers(0, 256, (count, BANDS), np.uint8) for name in BAND_COLUMNS}
     index_rows["problem"] = np.full(count, None)
     _fill(index_rows, indices or {})
-    return RecordingRows(replace(row, **audio | file_row), window_rows, index_rows)
+    return RecordingRows(replace(row, **audio | file_row), {"windows": window_rows, "indices": index_rows})
 
 
 def write_results(folder, recordings, settings=SETTINGS):

@@ -55,13 +55,13 @@ def test_weather_share_equals_counting_second_by_second(tmp_path_factory, rain, 
     starts = np.arange(len(rain)) * 5.0 + gap_s * (np.arange(len(rain)) >= 2)
     ends = np.append(starts[:-1] + 5, starts[-1] + 5 - short_s)
     rows = recording("a", duration_s=ends[-1], settings=own)
-    rows.windows.update(
+    rows.tables["windows"].update(
         recording(
             duration_s=5 * len(rain),
             settings=own,
             scores={"rain": rain, "birds": np.multiply(rain, 0)},
             windows={"start_s": starts, "end_s": ends},
-        ).windows
+        ).tables["windows"]
     )
     soaked = [recording(name, settings=own, scores={"rain": 1}) for name in ("0", "b")]
     indices = make_results(tmp_path_factory.mktemp("results"), [soaked[0], rows, soaked[1]], own).indices

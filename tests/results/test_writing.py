@@ -14,9 +14,9 @@ from tests.runs.recordings import assert_same_results, assert_sound, plain_table
 from woodnote.analysis.rows import file_id
 from woodnote.errors import WoodnoteError
 from woodnote.results import commit, writing
+from woodnote.results.folder import open_writer
+from woodnote.results.layout import TABLES
 from woodnote.results.reading import open_results
-from woodnote.results.schema import TABLES
-from woodnote.results.writing import open_writer
 
 
 @pytest.fixture
@@ -136,10 +136,10 @@ def test_a_folder_that_was_only_looked_at_counts_as_empty(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     manifest = write_results(tmp_path, files("a")) / "woodnote.json"
     manifest.write_text(
-        json.dumps(json.loads(manifest.read_bytes()) | {"format_version": 2}), encoding="utf-8"
+        json.dumps(json.loads(manifest.read_bytes()) | {"format_version": 3}), encoding="utf-8"
     )
     for use in (open_results, lambda folder: write_results(folder, files("b"))):
-        with pytest.raises(WoodnoteError, match=r"format version 2.*Upgrade"):
+        with pytest.raises(WoodnoteError, match=r"format version 3.*Upgrade"):
             use(tmp_path)
 
 
@@ -163,7 +163,7 @@ def test_a_label_cannot_take_a_columns_name(tmp_path, label):
 def test_a_folder_that_polars_cannot_name_is_refused_before_any_work(tmp_path):
     with (
         pytest.raises(WoodnoteError, match="plain name"),
-        writing.open_writer(tmp_path / "caf\udce9", SETTINGS),
+        open_writer(tmp_path / "caf\udce9", SETTINGS),
     ):
         pass
     assert list(tmp_path.iterdir()) == []

@@ -49,5 +49,5 @@ def test_it_listens_on_loopback_and_says_when_the_port_is_taken():
     with listen(0) as first:
         host, port = first.getsockname()
         assert (first.family, host) == (socket.AF_INET, "127.0.0.1")
-        with pytest.raises(WoodnoteError, match="--port"):
+        with pytest.raises(WoodnoteError, match="`port="):
             listen(port)

@@ -50,7 +50,7 @@ class Hazards:
         """The process that has begun this file."""
         return psutil.Process(wait_until(lambda: dict(self.calls()).get(file)))
 
-    def __call__(self, found, *, settings, model, on_progress):
+    def __call__(self, found, *, settings, analyzers, on_progress):
         file = found.path.name
         hangs = self.folder / f"{file}.hang"
         with (self.folder / f"{os.getpid()}.log").open("a", encoding="utf-8") as log:
@@ -61,7 +61,7 @@ class Hazards:
             time.sleep(0.02)
             if on_progress:
                 on_progress(0.0)
-        return analyze_guarded(found, settings=settings, model=model, on_progress=on_progress)
+        return analyze_guarded(found, settings=settings, analyzers=analyzers, on_progress=on_progress)
 
     @contextmanager
     def command(self, *arguments):

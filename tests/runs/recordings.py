@@ -9,7 +9,7 @@ import polars as pl
 import soundfile
 from polars.testing import assert_frame_equal
 
-from woodnote.results.schema import TABLES
+from woodnote.results.layout import TABLES
 
 RATE_HZ = 24_000
 

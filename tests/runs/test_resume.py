@@ -281,10 +281,10 @@ def test_clips_in_a_results_folder_among_the_recordings_are_not_analysed(card):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"denoise": True}, r"no --denoise \(now --denoise\)"),
-        ({"index_seconds": 30}, r"--index-seconds 60 \(now --index-seconds 30\)"),
-        ({"indices": "soundecology"}, "--indices woodnote"),
-        ({"channel": 2}, "--channel 2"),
+        ({"denoise": True}, r"no `denoise=` \(now `denoise=True`\)"),
+        ({"index_seconds": 30}, r"`index_seconds=60` \(now `index_seconds=30`\)"),
+        ({"indices": "soundecology"}, "`indices='woodnote'`"),
+        ({"channel": 2}, "`channel=2`"),
     ],
 )
 def test_other_settings_are_refused(card, out, options, named):

@@ -231,7 +231,7 @@ def test_seconds_that_overlap_the_previous_file_count_once(placed):
 
 @pytest.mark.parametrize("option", [{"timezone": "Mars/Olympus"}, {"clock_offset": "Europe/Paris"}])
 def test_a_wrong_option_is_named(placed, option):
-    with pytest.raises(WoodnoteError, match=r"--(timezone|clock-offset): '\w+/\w+' is not"):
+    with pytest.raises(WoodnoteError, match=r"`(timezone|clock_offset)=`: '\w+/\w+' is not"):
         placed(**option)
 
 

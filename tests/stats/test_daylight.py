@@ -18,7 +18,7 @@ def warnings_of(folder, heard, *, hours=range(24), place=SHENNONGJIA, **reading)
 @pytest.mark.parametrize(("first", "end", "words"), [(21, 11, "9 hours before"), (10, 13, "4 hours after")])
 def test_a_dawn_hours_from_sunrise_is_a_wrong_clock(tmp_path, first, end, words):
     (warning,) = warnings_of(tmp_path, birds_between(first, end))
-    assert "oak looks wrong" in warning and words in warning and "--clock-offset" in warning
+    assert "oak looks wrong" in warning and words in warning and "`clock_offset=`" in warning
 
 
 def test_giving_the_offset_ends_the_warning(tmp_path):

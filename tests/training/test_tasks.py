@@ -60,7 +60,7 @@ def test_a_scene_that_training_never_held_counts_as_a_mistake():
 
 def test_scenes_need_known_labels():
     birds, insects = label_set([("birds",), ()]), label_set([("insects",), ()])
-    with pytest.raises(WoodnoteError, match="--complete"):
+    with pytest.raises(WoodnoteError, match="`complete="):
         Scenes.of(LabelSet.of([*birds.clips, *insects.clips]))
 
 

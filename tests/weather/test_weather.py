@@ -169,7 +169,7 @@ def test_a_table_that_cannot_be_used_is_explained(tmp_path, survey, text, words)
 
 
 def test_utc_stamps_are_never_laid_on_a_recorder_clock(tmp_path):
-    with pytest.raises(WoodnoteError, match="--clock-offset"):
+    with pytest.raises(WoodnoteError, match="`clock_offset="):
         join_weather(survey_of(tmp_path / "results"), station_of(tmp_path, EXPORTS["HOBO"]))
 
 

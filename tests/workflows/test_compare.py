@@ -90,14 +90,14 @@ def test_without_a_gpu_the_default_study_is_short_and_says_so(study, tmp_path):
 
 
 def test_one_recording_is_no_study(tmp_path):
-    with pytest.raises(WoodnoteError, match="--split clip"):
+    with pytest.raises(WoodnoteError, match="`split='clip'"):
         woodnote.compare(write_table(tmp_path, groups=1), tmp_path / "out", **STUDY)
 
 
 def test_runs_on_other_clips_are_never_mixed_in(study):
     labels, _, whole = study
     before = (whole / "held-out.csv").read_bytes()
-    with pytest.raises(WoodnoteError, match="another --out"):
+    with pytest.raises(WoodnoteError, match="another `out="):
         woodnote.compare(labels, whole, **STUDY | {"hold_out": 0.5})
     assert (whole / "held-out.csv").read_bytes() == before
 
@@ -113,7 +113,9 @@ def test_test_clips_need_the_same_labels(study, tmp_path):
 )
 def test_an_impossible_study_is_refused(tmp_path, option):
     result = CliRunner().invoke(app, ["compare", "missing.csv", "--out", str(tmp_path), *option])
-    assert isinstance(result.exception, WoodnoteError) and option[0].strip("-") in str(result.exception)
+    assert isinstance(result.exception, WoodnoteError) and option[0][2:].replace("-", "_") in str(
+        result.exception
+    )
 
 
 def test_a_record_with_a_value_of_the_wrong_kind_is_named(study, tmp_path):

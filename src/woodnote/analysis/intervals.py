@@ -1,137 +1,88 @@
-"""The indices table of one recording."""
+"""Gathering a recording's windows into index intervals."""
 
 import math
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from woodnote.analysis.own_rate import measure_in_passing
+from woodnote.analysis.interface import Rows, Source
 from woodnote.analysis.rows import Columns
 from woodnote.analysis.schedule import Schedule, Slot
-from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import MIN_WINDOW_S, Window
 from woodnote.dsp.spectrogram import FFT_SIZE, HOP, RATE_HZ
-from woodnote.dsp.subtraction import subtract_noise
-from woodnote.indices.bands import BandMeasures
-from woodnote.indices.comparable import ComparableIndices
-from woodnote.indices.formulas import TOO_SHORT, Missing, Values, decibels
-from woodnote.recordings.audio import Block
+from woodnote.indices.formulas import TOO_SHORT, Missing
+
+Row = dict[str, Any]
 
 
-class _Open:
-    """What has been heard of one slot so far."""
+@dataclass
+class Interval:
+    """What has been read of one slot. `unusable_s` is the time left out, by the flag that it has."""
 
-    def __init__(self, slot: Slot, rate_hz: int) -> None:
-        self.slot = slot
-        self.indices = ComparableIndices(rate_hz)
-        self.bands = BandMeasures(rate_hz)
-        self.samples = self.frames = 0
-        self.power = 0.0
-        self.unusable_s: dict[str, float] = defaultdict(float)
-
-
-class _Closed(NamedTuple):
     slot: Slot
-    values: Values
-    other_columns: dict[str, Any]
-    notes: list[str]
+    samples: int = 0
+    frames: int = 0
+    unusable_s: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def why_empty(self) -> Missing:
+        return Missing(" and ".join(self.unusable_s)) if self.unusable_s else TOO_SHORT
 
 
-class IntervalTable:
-    """Gathers windows into intervals, one interval at a time.
+class IntervalRows(Rows):
+    """One interval is open at a time. Every table of indices is made this way, so all have the same rows."""
 
-    The level and the false-colour bands always come from the shared spectrogram, as recorded.
-    The soundecology preset takes the other indices from the blocks that pass through `listen`.
-    """
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.schedule = Schedule(source.settings, source.start_clock)
+        self._open: Interval | None = None
+        self._rows: dict[Slot, Row] = {}
 
-    def __init__(self, settings: Settings, schedule: Schedule, rate_hz: int) -> None:
-        self._settings = settings
-        self._schedule = schedule
-        self._rate_hz = rate_hz
-        self._as_in_r = settings.indices == "soundecology"
-        self._r_values: dict[Slot, Values] = {}
-        self._open: _Open | None = None
-        self._closed: list[_Closed] = []
+    @abstractmethod
+    def begin(self) -> None:
+        """Forget the last interval."""
 
-    def listen(self, blocks: Iterable[Block]) -> Iterable[Block]:
-        """Pass on the recording's blocks at its own rate, before they become windows."""
-        if not self._as_in_r:
-            return blocks
-        return measure_in_passing(
-            blocks,
-            self._r_values,
-            schedule=self._schedule,
-            rate_hz=self._rate_hz,
-            denoise=self._settings.denoise,
-        )
+    @abstractmethod
+    def gather(self, window: Window, frames: slice) -> None:
+        """Take the frames of a usable window that lie in the open interval."""
+
+    @abstractmethod
+    def measure(self, interval: Interval) -> Row: ...
+
+    def completed(self, slot: Slot, row: Row) -> Row:
+        """The row as it is stored, once the whole recording has been read."""
+        return row
 
     def add(self, window: Window) -> None:
-        cleaned = None
-        for slot, part in self._schedule.split(window.start, len(window.samples), RATE_HZ):
+        for slot, part in self.schedule.split(window.start, len(window.samples), RATE_HZ):
             if self._open is None or self._open.slot != slot:
                 self._close()
-                self._open = _Open(slot, self._rate_hz)
-            interval = self._open
-            interval.samples += part.stop - part.start
+                self._open = Interval(slot)
+                self.begin()
+            self._open.samples += part.stop - part.start
             # Only frames that lie wholly inside, so that a loud neighbour does not leak in.
             frames = slice(math.ceil(part.start / HOP), max(0, (part.stop - FFT_SIZE) // HOP + 1))
-            power = window.power[frames]
             if not window.usable:
-                interval.unusable_s[str(window.flag)] += (part.stop - part.start) / RATE_HZ
-            elif len(power):
-                interval.frames += len(power)
-                interval.power += float(power.sum(axis=0).sum())
-                interval.bands.add(power)
-                if self._as_in_r:
-                    continue
-                if self._settings.denoise and cleaned is None:
-                    cleaned = subtract_noise(window.power)
-                interval.indices.add(power if cleaned is None else cleaned[frames])
+                self._open.unusable_s[str(window.flag)] += (part.stop - part.start) / RATE_HZ
+            elif count := len(window.power[frames]):
+                self._open.frames += count
+                self.gather(window, frames)
 
     def finish(self, duration_s: float) -> Columns:
         self._close()
-        rows = []
-        for slot, shared, other_columns, notes in self._closed:
-            measured = self._r_values.get(slot, {}) | shared
-            values = {name: measured.get(name, TOO_SHORT) for name in self._settings.index_columns}
-            rows.append(
-                {"start_s": max(slot.start_s, 0.0), "end_s": min(slot.end_s, duration_s)}
-                | {name: math.nan if isinstance(value, Missing) else value for name, value in values.items()}
-                | {"problem": "; ".join(_reasons(values) + notes) or None}
-                | other_columns
-            )
+        rows = [
+            {"start_s": max(slot.start_s, 0.0), "end_s": min(slot.end_s, duration_s)}
+            | self.completed(slot, row)
+            for slot, row in self._rows.items()
+        ]
         return {
             name: np.array([row[name] for row in rows], object if name == "problem" else None)
             for name in (rows[0] if rows else ())
         }
 
     def _close(self) -> None:
-        interval = self._open
-        if interval is None or interval.samples < MIN_WINDOW_S * RATE_HZ:
-            return
-        notes = []
-        if interval.frames:
-            values = {} if self._as_in_r else interval.indices.values()
-            values["level_dbfs"] = decibels(interval.power / interval.frames)
-            # R measures every sample of a file, and so does its preset.
-            verb = "includes" if self._as_in_r else "leaves out"
-            notes = [f"{verb} {round(s, 2):g} s of {flag}" for flag, s in interval.unusable_s.items()]
-        else:
-            reason = Missing(" and ".join(interval.unusable_s)) if interval.unusable_s else TOO_SHORT
-            values = dict.fromkeys(self._settings.index_columns, reason)
-        other_columns = {"recorded_s": interval.samples / RATE_HZ, **interval.bands.values()}
-        self._closed.append(_Closed(interval.slot, values, other_columns, notes))
-
-
-def _reasons(values: Values) -> list[str]:
-    """Such as "ndsi_sum_11k: needs sound up to 11 kHz", or the reason alone if it holds for all."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for name, value in values.items():
-        if isinstance(value, Missing):
-            names[value.reason].append(name)
-    return [
-        reason if len(lacking) == len(values) else f"{', '.join(lacking)}: {reason}"
-        for reason, lacking in names.items()
-    ]
+        if self._open and self._open.samples >= MIN_WINDOW_S * RATE_HZ:
+            self._rows[self._open.slot] = self.measure(self._open)

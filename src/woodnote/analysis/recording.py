@@ -1,23 +1,20 @@
 """The unit of work: one recording to its rows."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from woodnote.analysis.intervals import IntervalTable
+from woodnote.analysis.interface import Analyzer, Source
 from woodnote.analysis.quality import file_notes
 from woodnote.analysis.rows import FileRow, RecordingRows, file_id
-from woodnote.analysis.schedule import Schedule
-from woodnote.analysis.scoring import WindowTable
 from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import MIN_WINDOW_S, read_windows
 from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.errors import RecordingError
-from woodnote.model.model import Model
-from woodnote.recordings.audio import AudioStream, open_audio, resampled
+from woodnote.recordings.audio import AudioStream, Block, open_audio, resampled
 from woodnote.recordings.decoders.choice import UndecodedError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.identity import recording_id
@@ -27,9 +24,12 @@ OnProgress = Callable[[float], None]
 
 
 def analyze_recording(
-    found: FoundFile, settings: Settings, model: Model, on_progress: OnProgress | None = None
+    found: FoundFile,
+    settings: Settings,
+    analyzers: Mapping[str, Analyzer],
+    on_progress: OnProgress | None = None,
 ) -> RecordingRows:
-    """Stream a recording once into window scores and indices. One that cannot be read is a skipped row.
+    """Stream a recording once through each table's analyzer. One that cannot be read is a skipped row.
 
     `on_progress` gets the seconds of audio done since its last call.
     """
@@ -38,7 +38,7 @@ def analyze_recording(
     try:
         with open_audio(found.path, channel=settings.channel) as stream:
             row = replace(row, sample_rate=stream.sample_rate, channels=stream.channels)
-            return _analyze_stream(stream, row, settings, model, on_progress)
+            return analyze_stream(stream, row, settings, analyzers, on_progress)
     except RecordingError as error:
         if isinstance(error, UndecodedError):
             row = replace(
@@ -68,17 +68,24 @@ def _describe(found: FoundFile) -> FileRow:
     )
 
 
-def _analyze_stream(
-    stream: AudioStream, row: FileRow, settings: Settings, model: Model, on_progress: OnProgress | None
+def analyze_stream(
+    stream: AudioStream,
+    row: FileRow,
+    settings: Settings,
+    analyzers: Mapping[str, Analyzer],
+    on_progress: OnProgress | None = None,
 ) -> RecordingRows:
     rate_hz = stream.sample_rate
-    windows = WindowTable(model)
-    intervals = IntervalTable(settings, Schedule(settings, row.start_clock), rate_hz)
+    source = Source(settings, rate_hz, row.start_clock)
+    tables = {name: analyzer.start(source) for name, analyzer in analyzers.items()}
+    blocks: Iterable[Block] = stream.blocks()
+    for rows in tables.values():
+        blocks = rows.listen(blocks)
     flagged_s: dict[str, float] = defaultdict(float)
     done = 0
-    for window in read_windows(resampled(intervals.listen(stream.blocks()), rate_hz, RATE_HZ), rate_hz):
-        windows.add(window)
-        intervals.add(window)
+    for window in read_windows(resampled(blocks, rate_hz, RATE_HZ), rate_hz):
+        for rows in tables.values():
+            rows.add(window)
         if window.flag and not window.is_fragment:
             flagged_s[window.flag] += len(window.samples) / RATE_HZ
         if on_progress:
@@ -104,7 +111,7 @@ def _analyze_stream(
         problem=_sentences(stream.problem, *notes.values()),
         flags=";".join(notes) or None,
     )
-    return RecordingRows(row, windows.finish(stream.duration_s), intervals.finish(stream.duration_s))
+    return RecordingRows(row, {name: rows.finish(stream.duration_s) for name, rows in tables.items()})
 
 
 def _sentences(*sentences: str | None) -> str | None:

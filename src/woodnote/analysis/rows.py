@@ -6,9 +6,11 @@ import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from numpy.typing import NDArray
+
+from woodnote.columns import Column, Table
 
 Status = Literal["ok", "partial", "skipped"]
 # Columns of one length. A missing number is NaN; text is an object array in which None is missing.
@@ -25,34 +27,44 @@ def file_id(input_folder: Path | str, file: str) -> str:
 class FileRow:
     """One file that was found. `problem` also states the limits of a file whose status is ok."""
 
-    file_id: str
-    file: str
-    input_folder: str
-    recording_id: str | None = None
-    size_bytes: int
-    modified_ns: int
-    start_clock: datetime | None = None
-    clock_offset_s: int | None = None
-    time_source: str | None = None
-    clock_problem: str | None = None
-    recorder: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    duration_s: float | None = None
-    recorded_s: float | None = None
-    sample_rate: int | None = None
-    channels: int | None = None
-    channel: int | None = None
-    audio_checksum: int | None = None
-    status: Status
-    problem: str | None = None
-    flags: str | None = None
+    file_id: Annotated[str, "Joins the tables"]
+    file: Annotated[str, "The path below the input folder"]
+    input_folder: Annotated[str, "Where the file was last seen"]
+    recording_id: Annotated[str | None, "Names the recording wherever it lies"] = None
+    size_bytes: Annotated[int, "The file's size", "bytes"]
+    modified_ns: Annotated[int, "The file's time, since 1970", "ns"]
+    start_clock: Annotated[datetime | None, "The start as the recorder wrote it"] = None
+    clock_offset_s: Annotated[int | None, "The recorder's clock minus UTC", "s", "int32"] = None
+    time_source: Annotated[str | None, "Where the start was read"] = None
+    clock_problem: Annotated[str | None, "An unset clock, or sources that disagree"] = None
+    recorder: Annotated[str | None, "The recorder's serial number or name"] = None
+    latitude: Annotated[float | None, "From the file", "degrees north"] = None
+    longitude: Annotated[float | None, "From the file", "degrees east"] = None
+    duration_s: Annotated[float | None, "Elapsed time, unrecorded gaps included", "s"] = None
+    recorded_s: Annotated[float | None, "The length of its audio", "s"] = None
+    sample_rate: Annotated[int | None, "The file's own rate", "Hz"] = None
+    channels: Annotated[int | None, "How many it has"] = None
+    channel: Annotated[int | None, "The one analysed, counted from 1"] = None
+    audio_checksum: Annotated[int | None, "Equal for the same samples in any lossless format"] = None
+    status: Annotated[Status, "ok, partial or skipped", "", "string"]
+    problem: Annotated[str | None, "Why it is partial or skipped, and any limit of its analysis"] = None
+    flags: Annotated[str | None, "Faults of its audio, joined by semicolons"] = None
+
+
+def _column(name: str, hint: Any) -> Column:
+    """From an annotation of FileRow: its meaning, and then its unit and stored type where it gives them."""
+    kind, *notes = get_args(hint)
+    meaning, unit, stored = (*notes, "", "")[:3]
+    usual = {str: "string", int: "int64", float: "float64", bool: "bool", datetime: "timestamp"}
+    return Column(name, stored or usual[(get_args(kind) or [kind])[0]], meaning, unit)
+
+
+FILES_TABLE = Table("files", "Woodnote", tuple(_column(*field) for field in FileRow.__annotations__.items()))
 
 
 @dataclass(frozen=True)
 class RecordingRows:
-    """All that one recording adds to the results. The columns leave out `file_id` and `file`."""
+    """All that one recording adds to the results. Each table's columns leave out `file_id` and `file`."""
 
     file: FileRow
-    windows: Columns = field(default_factory=dict)
-    indices: Columns = field(default_factory=dict)
+    tables: dict[str, Columns] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from woodnote.errors import WoodnoteError
 from woodnote.indices.presets import DEFAULT_PRESET, PRESETS
+from woodnote.taxonomy import standard_groups
 
 if TYPE_CHECKING:
     from woodnote.model.model import Model
@@ -17,7 +18,7 @@ MAX_INTERVAL_S = 86_400.0
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Two runs with equal settings give equal rows. `channel` counts as `--channel` does."""
+    """Two runs with equal settings give equal rows. Channels count from 1."""
 
     indices: str = DEFAULT_PRESET
     index_seconds: float = PRESETS[DEFAULT_PRESET].default_interval_s
@@ -29,8 +30,11 @@ class Settings:
     model_name: str = field(compare=False)
     labels: tuple[str, ...]
     thresholds: dict[str, float] = field(hash=False)
+    # Groups are applied on reading, so they change no row.
+    groups: dict[str, str] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "groups", standard_groups(self.labels) | self.groups)
         if self.indices not in PRESETS:
             raise WoodnoteError(f"`indices=` is {self.indices!r}. Choose {' or '.join(PRESETS)}.")
         if self.channel is not None and self.channel < 1:
@@ -74,12 +78,13 @@ class Settings:
             model_name=model.name,
             labels=tuple(model.labels),
             thresholds={label: float(model.thresholds[label]) for label in model.labels},
+            groups=dict(model.groups),
         )
 
     @property
     def index_columns(self) -> tuple[str, ...]:
         """The indices that this run's preset gives, the level included."""
-        return PRESETS[self.indices].columns
+        return tuple(column.name for column in PRESETS[self.indices].columns)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)

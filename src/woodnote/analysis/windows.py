@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from woodnote.analysis.quality import UNUSABLE, window_flag
-from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, Floats, power_spectrogram
+from woodnote.dsp.spectrogram import FFT_SIZE, HOP, RATE_HZ, WINDOW_S, Floats, power_spectrogram
+from woodnote.dsp.subtraction import subtract_noise
 from woodnote.recordings.audio import Block
 
 MIN_WINDOW_S = 1
@@ -24,6 +27,15 @@ class Window:
     @property
     def end(self) -> int:
         return self.start + len(self.samples)
+
+    @property
+    def times_s(self) -> NDArray[np.float64]:
+        """The middle of each frame."""
+        return (self.start + np.arange(len(self.power)) * HOP + FFT_SIZE / 2) / RATE_HZ
+
+    @cached_property
+    def denoised(self) -> Floats:
+        return subtract_noise(self.power)
 
     @property
     def usable(self) -> bool:

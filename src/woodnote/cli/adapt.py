@@ -7,6 +7,7 @@ import typer
 
 from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table
+from woodnote.wording import decimal
 
 if TYPE_CHECKING:
     from woodnote.adaptation.cross_validation import Scores
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 def adapt(
     labels: options.Labels,
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The model file to write.")],
-    model: options.Model = None,
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="FILE", help="The model to start from, or results that hold it."),
+    ] = None,
+    thresholds: options.Thresholds = None,
+    group: options.Groups = None,
     unlabelled: Annotated[
         Path | None,
         typer.Option("--unlabelled", metavar="DIR", help="Recordings without labels, to learn from as well."),
@@ -33,6 +39,8 @@ def adapt(
             labels,
             out,
             model=model,
+            thresholds=thresholds,
+            groups=options.parse_groups(group),
             unlabelled=unlabelled,
             complete=complete,
             label_column=label_column,
@@ -60,7 +68,7 @@ def _cells(scores: "Scores | None") -> list[str]:
         return ["-"] * 5
     rates = (scores.f1, scores.average_precision, scores.auc)
     return [
-        *("-" if rate is None else f"{rate:.3f}" for rate in rates),
+        *map(decimal, rates),
         str(scores.missed),
         str(scores.false_alarms),
     ]

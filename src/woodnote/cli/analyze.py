@@ -24,7 +24,12 @@ class _Run:
         Path,
         typer.Option("--out", metavar="DIR", help="The results folder: new, empty, or from an earlier run."),
     ]
-    model: options.Model = None
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            "--model", metavar="FILE", help="From adapt or train. [default: the folder's, or the bundled]"
+        ),
+    ] = None
     sites: options.Sites = None
     timezone: options.Timezone = None
     clock_offset: options.ClockOffset = None
@@ -59,6 +64,10 @@ class _Run:
             "--channel", metavar="N", help="The channel to read, from 1. [default: the first that works]"
         ),
     ] = None
+    analyzers: Annotated[
+        list[Path] | None,
+        typer.Option("--analyzers", metavar="FILE.py", help="Python with indices of your own, which is run."),
+    ] = None
     no_report: Annotated[bool, typer.Option("--no-report", help="Write the tables only.")] = False
     scheduler: Annotated[
         str | None,
@@ -71,7 +80,7 @@ class _Run:
         """As the library's functions take them."""
         given = {field.name: getattr(self, field.name) for field in fields(_Run)}
         given["report"] = not given.pop("no_report")
-        return given
+        return given | {"analyzers": self.analyzers or ()}
 
     def where(self) -> str:
         return f"Results: {self.out}" if self.no_report else f"Report: {self.out / 'report.html'}"

@@ -35,7 +35,7 @@ def evaluate(
     projection: Annotated[
         str | None,
         typer.Option(
-            "--projection", metavar="NAME", help="umap, tsne or pca. Default: umap if installed, else tsne."
+            "--projection", metavar="NAME", help="umap, tsne or pca. Default: the first that is installed."
         ),
     ] = None,
     seed: options.Seed = 0,

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from woodnote.errors import WoodnoteError
+
 ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder made by analyze.")]
 Labels = Annotated[
     Path,
@@ -62,7 +64,19 @@ Audio = Annotated[
     typer.Option("--audio", metavar="FOLDER", help="Where the recordings are, if moved since the analysis."),
 ]
 
-Model = Annotated[
-    Path | None,
-    typer.Option("--model", metavar="FILE", help="A model from adapt or train, not the bundled one."),
+Groups = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--group",
+        metavar="LABEL=GROUP",
+        help="Count a label as biophony, geophony or anthrophony. Repeatable.",
+    ),
 ]
+
+
+def parse_groups(given: list[str] | None) -> dict[str, str]:
+    if wrong := [text for text in given or () if "=" not in text]:
+        raise WoodnoteError(
+            f"--group takes a label and its group, such as axe=anthrophony, not {wrong[0]!r}."
+        )
+    return dict(text.rpartition("=")[::2] for text in given or ())

@@ -1,6 +1,7 @@
 """The one spectrogram that the classifier and the default indices share."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -13,9 +14,52 @@ FFT_SIZE = 1024
 HOP = 512
 WINDOW_S = 5
 WINDOW_SAMPLES = WINDOW_S * RATE_HZ
+WINDOW_FRAMES = 1 + (WINDOW_SAMPLES - FFT_SIZE) // HOP
 
 # Frames are transformed this many samples at a time, so that every step finds its input in cache.
 _CACHE_SAMPLES = 65_536
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrogram:
+    """The power spectrogram that the classifier and the indices share: 24 kHz, Hann, FFT 1024, hop 512.
+
+    A frame's bins add up to its mean square, so a full-scale sine sums to 0.5. Frames start anew in each
+    5 s window. Make one with `woodnote.spectrogram`.
+
+    Parameters
+    ----------
+    clumps
+        The frames of each window, shaped (frames, 513). `power` holds them all in one array.
+    times_s
+        The middle of each frame, in seconds from the start of the audio.
+    recorded_rate_hz
+        The rate of the audio before it was resampled. It holds nothing above half of that.
+
+    Examples
+    --------
+    >>> samples, rate = woodnote.read_audio("recordings/oak/20240516_060000.wav")
+    >>> spectrogram = woodnote.spectrogram(samples[: 5 * rate], rate)
+    >>> spectrogram.power.shape, spectrogram.times_s.shape, spectrogram.frequencies_hz.shape
+    ((233, 513), (233,), (513,))
+    """
+
+    clumps: tuple[Floats, ...]
+    times_s: NDArray[np.float64]
+    recorded_rate_hz: int = RATE_HZ
+
+    def __repr__(self) -> str:
+        return f"Spectrogram({len(self.times_s):,} frames of {len(self.frequencies_hz)} bins)"
+
+    @cached_property
+    def power(self) -> Floats:
+        """Shaped (frames, bins)."""
+        return np.concatenate([np.empty((0, len(self.frequencies_hz)), np.float32), *self.clumps])
+
+    @property
+    def frequencies_hz(self) -> NDArray[np.floating]:
+        """The middle of each bin."""
+        return np.fft.rfftfreq(FFT_SIZE, 1 / RATE_HZ)
 
 
 @cache

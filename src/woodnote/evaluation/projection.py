@@ -16,6 +16,7 @@ from woodnote.evaluation.scoring import Scored
 from woodnote.evaluation.tables import clip_columns
 
 PROJECTIONS = {"umap": "UMAP", "tsne": "t-SNE", "pca": "PCA"}
+_NEEDS = {"umap": ("umap", "umap-learn"), "tsne": ("sklearn", "scikit-learn")}
 MAX_POINTS = 2_000
 # UMAP and t-SNE place a point among its 15 or so neighbours.
 MIN_POINTS = 20
@@ -23,15 +24,16 @@ NO_LABEL, SEVERAL_LABELS = "(no label)", "(several labels)"
 
 
 def choose_projection(asked: str | None) -> str:
-    """UMAP where it is installed, and otherwise t-SNE, which also keeps neighbours together."""
-    has_umap = find_spec("umap") is not None
+    """By default the first that is installed. UMAP and t-SNE keep neighbours together, which PCA does not."""
     if asked is not None and asked not in PROJECTIONS:
         raise WoodnoteError(f"There is no projection {asked!r}. Choose from {', '.join(PROJECTIONS)}.")
-    if asked == "umap" and not has_umap:
+    missing = {name: package for name, (module, package) in _NEEDS.items() if not find_spec(module)}
+    if asked in missing:
         raise WoodnoteError(
-            "UMAP is not installed. Run `pip install umap-learn`, or pass `projection='tsne'`."
+            f"{PROJECTIONS[asked]} is not installed. Run `pip install {missing[asked]}`, or pass "
+            "`projection='pca'`."
         )
-    return asked or ("umap" if has_umap else "tsne")
+    return asked or next(name for name in PROJECTIONS if name not in missing)
 
 
 def project(embeddings: Floats, method: str, seed: int) -> Floats:

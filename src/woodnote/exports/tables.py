@@ -7,8 +7,8 @@ import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.results.batches import file_batches, one_after_another
+from woodnote.results.layout import TABLES
 from woodnote.results.reading import Results
-from woodnote.results.schema import TABLES
 from woodnote.results.thresholds import SAVED_THRESHOLDS
 from woodnote.storage import replacing
 from woodnote.tables.write import write_csv

@@ -5,19 +5,18 @@ clumps of up to 5 s and then averaged, so they do not grow or shrink with an int
 """
 
 import math
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 
-from woodnote.dsp.spectrogram import FFT_SIZE, HOP, RATE_HZ, WINDOW_SAMPLES, Floats
+from woodnote.dsp.spectrogram import FFT_SIZE, RATE_HZ, WINDOW_FRAMES, Floats
 from woodnote.indices.formulas import NO_SIGNAL, TINY, TOO_SHORT, Values, above_nyquist, entropy, gini, ndsi
 
 TOP_HZ = 8000
 # Fewer frames (a third of a second) are too few to tell a change from chance.
 MIN_CLUMP_FRAMES = 16
 
-_CLUMP_INDICES = ("aci", "adi", "aei", "bi", "ht", "hf")
-_CLUMP_FRAMES = 1 + (WINDOW_SAMPLES - FFT_SIZE) // HOP
 _BIN_HZ = RATE_HZ / FFT_SIZE
 _BINS = slice(1, math.ceil(TOP_HZ / _BIN_HZ))
 _PASSBAND = 0.92
@@ -40,25 +39,77 @@ _KHZ_BANDS = _band_means(0, 1000)
 _BI_BANDS = _band_means(_BI_LOW_HZ, _BI_STEP_HZ)
 
 
+class Clump:
+    """Up to one window's frames of the shared spectrogram, with what several indices need computed once."""
+
+    def __init__(self, power: Floats, recorded_rate_hz: int) -> None:
+        self._power = power[:, _BINS]
+        self._rate_hz = recorded_rate_hz
+        self.frames = len(power)
+        self.spectrum: Floats = self._power.sum(axis=0)
+
+    @cached_property
+    def _amplitude(self) -> Floats:
+        return np.sqrt(self._power)
+
+    @cached_property
+    def _amplitude_sums(self) -> Floats:
+        return np.asarray(self._amplitude.sum(axis=0))
+
+    @cached_property
+    def _occupancy(self) -> Floats:
+        loud = self._amplitude > self._amplitude.max() * _DIVERSITY_THRESHOLD
+        # The top band's occupancy is taken from the part of it that a 16 kHz recorder's filter lets through.
+        bands = _band_means(0, 1000, _PASSBAND * max(self._rate_hz / 2, TOP_HZ))
+        # A window has fewer than 256 frames, so bytes can count them.
+        return np.asarray(loud.view(np.uint8).sum(axis=0, dtype=np.uint8) @ bands)
+
+    def aci(self) -> float:
+        steps = self._amplitude[1:] - self._amplitude[:-1]
+        ratios = np.abs(steps, out=steps).sum(axis=0) / (self._amplitude_sums + TINY)
+        return float(np.sum(ratios) * self.frames / (self.frames - 1))
+
+    def adi(self) -> float:
+        return entropy(self._occupancy)
+
+    def aei(self) -> float:
+        return gini(self._occupancy)
+
+    def bi(self) -> float:
+        band_db = 10 * np.log10(self.spectrum @ _BI_BANDS + TINY)
+        floor_db = band_db[: (_BI_FLOOR_TOP_HZ - _BI_LOW_HZ) // _BI_STEP_HZ].min()
+        return float(np.maximum(band_db - floor_db, 0).sum() * _BI_STEP_HZ / 1000)
+
+    def ht(self) -> float:
+        envelope = np.sqrt(self._power @ np.ones(len(self.spectrum), np.float32))
+        # The entropy that a whole clump of the same unevenness would have, so that short ones compare.
+        unevenness = math.log(self.frames) - entropy(envelope)
+        return min(1.0, 1 - unevenness / math.log(WINDOW_FRAMES))
+
+    def hf(self) -> float:
+        return entropy(self._amplitude_sums) / math.log(len(self.spectrum))
+
+
+_OF_CLUMPS: dict[str, Callable[[Clump], float]] = {
+    index.__name__: index for index in (Clump.aci, Clump.adi, Clump.aei, Clump.bi, Clump.ht, Clump.hf)
+}
+
+
 class ComparableIndices:
     """Gathers one interval's clumps. `rate_hz` is the recording's rate before it was resampled."""
 
     def __init__(self, rate_hz: int) -> None:
         self._rate_hz = rate_hz
-        # The top band's occupancy is taken from the part of it that a 16 kHz recorder's filter lets through.
-        self._diversity_bands = _band_means(0, 1000, _PASSBAND * max(rate_hz / 2, TOP_HZ))
         self._khz_power = np.zeros(_KHZ_BANDS.shape[1])
-        self._sums = np.zeros(len(_CLUMP_INDICES))
+        self._sums = np.zeros(len(_OF_CLUMPS))
         self._frames = 0
 
     def add(self, power: Floats) -> None:
-        """Add a clump: up to one window's frames of the shared spectrogram."""
-        power = power[:, _BINS]
-        spectrum = power.sum(axis=0)
-        self._khz_power += spectrum @ _KHZ_BANDS
-        if len(power) >= MIN_CLUMP_FRAMES and spectrum.any():
-            self._sums += len(power) * np.array(_clump_indices(power, spectrum, self._diversity_bands))
-            self._frames += len(power)
+        clump = Clump(power, self._rate_hz)
+        self._khz_power += clump.spectrum @ _KHZ_BANDS
+        if clump.frames >= MIN_CLUMP_FRAMES and clump.spectrum.any():
+            self._sums += clump.frames * np.array([index(clump) for index in _OF_CLUMPS.values()])
+            self._frames += clump.frames
 
     def values(self) -> Values:
         anthrophony, biophony = self._khz_power[1], self._khz_power[2:]
@@ -67,33 +118,10 @@ class ComparableIndices:
             "ndsi_sum": ndsi(biophony.sum(), anthrophony),
         }
         if self._frames:
-            means = dict(zip(_CLUMP_INDICES, (self._sums / self._frames).tolist(), strict=True))
+            means = dict(zip(_OF_CLUMPS, (self._sums / self._frames).tolist(), strict=True))
             values |= means | {"h": means["ht"] * means["hf"]}
         else:
             reason = TOO_SHORT if self._khz_power.any() else NO_SIGNAL
-            values |= dict.fromkeys((*_CLUMP_INDICES, "h"), reason)
+            values |= dict.fromkeys((*_OF_CLUMPS, "h"), reason)
         narrow = above_nyquist(TOP_HZ, self._rate_hz)
         return dict.fromkeys(values, narrow) if narrow else values
-
-
-def _clump_indices(power: Floats, spectrum: Floats, diversity_bands: Floats) -> tuple[float, ...]:
-    frames, bins = power.shape
-    amplitude = np.sqrt(power)
-    amplitude_sums = amplitude.sum(axis=0)
-
-    steps = amplitude[1:] - amplitude[:-1]
-    aci = np.sum(np.abs(steps, out=steps).sum(axis=0) / (amplitude_sums + TINY)) * frames / (frames - 1)
-
-    loud = amplitude > amplitude.max() * _DIVERSITY_THRESHOLD
-    # A window has fewer than 256 frames, so bytes can count them.
-    occupancy = loud.view(np.uint8).sum(axis=0, dtype=np.uint8) @ diversity_bands
-
-    band_db = 10 * np.log10(spectrum @ _BI_BANDS + TINY)
-    floor_db = band_db[: (_BI_FLOOR_TOP_HZ - _BI_LOW_HZ) // _BI_STEP_HZ].min()
-    bi = np.maximum(band_db - floor_db, 0).sum() * _BI_STEP_HZ / 1000
-
-    # The entropy that a whole clump of the same unevenness would have, so that short ones compare.
-    unevenness = math.log(frames) - entropy(np.sqrt(power @ np.ones(bins, np.float32)))
-    ht = min(1.0, 1 - unevenness / math.log(_CLUMP_FRAMES))
-    hf = entropy(amplitude_sums) / math.log(bins)
-    return float(aci), entropy(occupancy), gini(occupancy), float(bi), ht, hf

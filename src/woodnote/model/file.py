@@ -3,6 +3,7 @@
 import json
 import zipfile
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -54,9 +55,33 @@ def check_replaceable(out: Path) -> None:
         ) from error
 
 
-def load_model(path: Path | str | None = None) -> Model:
-    """Read and try a model file, or the bundled model."""
-    path = BUNDLED if path is None else Path(path)
+def find_bundled(fingerprint: str) -> Path | None:
+    """The model that came with Woodnote and has this fingerprint, if there is one."""
+    paths = BUNDLED.parent.glob("bundled*.woodnote")
+    return next((path for path in paths if load_model(path).fingerprint == fingerprint), None)
+
+
+def load_model(model: Model | PathLike[str] | str | None = None) -> Model:
+    """Read a model, and try it once.
+
+    Parameters
+    ----------
+    model
+        A model file, or what `adapt` or `train` returned. By default, or as "bundled", the model that comes
+        with Woodnote. A `Model` is returned as it is.
+
+    Examples
+    --------
+    >>> woodnote.load_model().labels[:3]
+    ('birds', 'mammals', 'insects')
+    >>> woodnote.load_model("forest.woodnote").groups["rain"]
+    'geophony'
+    """
+    if isinstance(model, Model):
+        return model
+    path = BUNDLED if model is None else Path(model).expanduser()
+    if not path.is_file() and str(path) in (each.stem for each in BUNDLED.parent.glob("*.woodnote")):
+        path = BUNDLED.with_stem(str(path))
     try:
         with zipfile.ZipFile(path) as archive:
             model = _read(archive)
@@ -66,7 +91,7 @@ def load_model(path: Path | str | None = None) -> Model:
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise WoodnoteError(
             f"{path} is not a model that this Woodnote can run ({error}). "
-            "Give a file written by `woodnote adapt` or `woodnote train`."
+            "Give a file written by `adapt` or `train`."
         ) from error
     return model
 

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from woodnote.dsp.spectrogram import Floats
+from woodnote.dsp.samples import full_scale
+from woodnote.dsp.spectrogram import WINDOW_SAMPLES, Floats
+from woodnote.errors import WoodnoteError
 from woodnote.model.front_end import FrontEnd
 from woodnote.model.head import Head, head_inputs
 from woodnote.model.network import Network
@@ -31,9 +33,20 @@ class Prediction:
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Everything needed to score windows. `parameters` and `multiply_adds` (a window) are the network's."""
+    """Everything needed to score windows. Get one from `load_model`, and run it with `classify`.
+
+    `labels` are the sounds that it scores, `thresholds` the score from which each counts as present, and
+    `groups` says which are biophony, geophony or anthrophony. `parameters` and `multiply_adds` (for one
+    window) give the size of its network.
+
+    Examples
+    --------
+    >>> model = woodnote.load_model()
+    >>> 0 < model.thresholds["birds"] < 1, model.groups["birds"]
+    (True, 'biophony')
+    """
 
     name: str
     front_end: FrontEnd
@@ -47,6 +60,9 @@ class Model:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "groups", standard_groups(self.labels) | dict(self.groups))
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}: {', '.join(self.labels)})"
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -66,9 +82,15 @@ class Model:
         arrays = {"mean": self.space.mean, "axes": self.space.axes, "landmarks": self.space.landmarks}
         return arrays | ({"weights": self.head.weights, "bias": self.head.bias} if self.head else {})
 
-    def predict(self, windows: Floats, power: Floats | None = None) -> Prediction:
+    def predict(self, windows: ArrayLike, power: Floats | None = None) -> Prediction:
         """Score (windows, samples) of 24 kHz audio, up to 5 s each. `power` is their shared spectrogram."""
-        return self.predict_mel(self.front_end.window(windows, power))
+        samples = np.atleast_2d(full_scale(windows))
+        if samples.ndim > 2 or not 0 < samples.shape[1] <= WINDOW_SAMPLES or not len(samples):
+            raise WoodnoteError(
+                f"Model.predict takes windows of up to 5 s at 24 kHz, and these are shaped {samples.shape}. "
+                "For audio of any length and rate, use woodnote.classify."
+            )
+        return self.predict_mel(self.front_end.window(samples, power))
 
     def predict_clips(self, clips: Sequence[Floats]) -> Prediction:
         """Score one or more 24 kHz clips of any lengths up to 5 s."""

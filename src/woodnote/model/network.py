@@ -1,6 +1,6 @@
 """A neural network in ONNX form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,7 @@ OUTPUTS = ("scores", "features")
 class Network:
     """Maps mel power (windows, frames, bands) to scores (windows, labels) and features (windows, any)."""
 
-    onnx: bytes
+    onnx: bytes = field(repr=False)
     labels: tuple[str, ...]
 
     def run(self, mel: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,6 @@ from filelock import FileLock, Timeout
 
 from woodnote.errors import WoodnoteError
 from woodnote.results.layout import part_path
-from woodnote.results.schema import TABLES
 from woodnote.storage import replace, replacing, writing
 
 LOCK = ".lock"
@@ -73,7 +72,7 @@ def complete_interrupted(folder: Path) -> None:
 def _settle(folder: Path) -> None:
     staging = folder / _STAGING
     if (staging / _MARKER).exists():
-        staged = [(int(path.stem), table) for table in TABLES for path in staging.glob(f"[0-9]*.{table}")]
+        staged = [(int(path.stem), path.suffix[1:]) for path in staging.glob("[0-9]*.*")]
         # Rows leave old parts before they enter the newest, and a file is listed only once its rows are in.
         for part, table in sorted(staged, key=lambda entry: (entry[0], entry[1] == "files")):
             target = part_path(folder, table, part)

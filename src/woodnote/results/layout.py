@@ -5,20 +5,22 @@ that is known of one recording can be read or replaced without touching the othe
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
-import woodnote
-from woodnote.analysis.settings import Settings
+from woodnote.analysis.rows import FILES_TABLE
+from woodnote.columns import Table
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import storable
-from woodnote.results.schema import TABLES, stored_schemas
+from woodnote.results.frames import schema_of, with_all_columns
 from woodnote.storage import replacing
 
-FORMAT_VERSION = 1
+# Every results folder has these. Its manifest may list more.
+TABLES = ("files", "windows", "indices")
+MODEL = "model.woodnote"
 MANIFEST = "woodnote.json"
 # The demo keeps its audio in this folder of its results.
 SIMULATED = "simulated-recordings"
@@ -41,57 +43,50 @@ def last_saved_ns(folder: Path) -> int:
     )
 
 
-def scan_parts(folder: Path, table: str, parts: list[int], settings: Settings) -> pl.LazyFrame:
-    schema = stored_schemas(settings)[table]
+def scan_parts(folder: Path, table: Table, parts: list[int]) -> pl.LazyFrame:
     if not parts:
-        return pl.LazyFrame(schema=schema)
-    # Brackets in the folder's name are not a pattern.
-    return pl.scan_parquet([part_path(folder, table, part) for part in parts], schema=schema, glob=False)
+        return pl.LazyFrame(schema=schema_of(table.columns))
+    return _scan([part_path(folder, table.name, part) for part in parts], table)
 
 
-def read_part(folder: Path, table: str, part: int, settings: Settings) -> pl.DataFrame:
-    with _naming_damage(folder, table, part):
+def read_part(folder: Path, table: Table, part: int) -> pl.DataFrame:
+    with naming_damage(folder, table.name, part):
         # From bytes, as Windows cannot replace a file that a frame still maps.
-        return pl.read_parquet(
-            part_path(folder, table, part).read_bytes(), schema=stored_schemas(settings)[table]
-        )
+        return _scan(part_path(folder, table.name, part).read_bytes(), table).collect()
 
 
-def read_files(folder: Path, settings: Settings) -> pl.DataFrame:
-    """The stored files table with each row's `part`, after checking that its other rows are there."""
-    frames = [pl.DataFrame(schema={**stored_schemas(settings)["files"], "part": pl.Int32})]
+def _scan(source: list[Path] | bytes, table: Table) -> pl.LazyFrame:
+    # Parts gain a column before the manifest lists it. Brackets in a folder's name are not a pattern.
+    return pl.scan_parquet(source, schema=schema_of(table.columns), extra_columns="ignore", glob=False)
+
+
+def read_files(folder: Path, tables: Mapping[str, Table]) -> pl.DataFrame:
+    """Today's columns of the files table, and each row's `part`, after checking that its rows are there."""
+    frames = [scan_parts(folder, tables["files"], []).collect().with_columns(part=pl.lit(0, pl.Int32))]
     for part in list_parts(folder, "files"):
-        frames.append(read_part(folder, "files", part, settings).with_columns(part=pl.lit(part, pl.Int32)))
-        for table in TABLES[1:]:
-            with _naming_damage(folder, table, part):
-                count_rows(folder, table, part, settings)
-    return pl.concat(frames, rechunk=True)
+        frames.append(read_part(folder, tables["files"], part).with_columns(part=pl.lit(part, pl.Int32)))
+        for name in tables.keys() - {"files"}:
+            with naming_damage(folder, name, part):
+                count_rows(folder, tables[name], part)
+    files = pl.concat(frames, rechunk=True)
+    return with_all_columns(files, FILES_TABLE).with_columns(files["part"])
 
 
-def count_rows(folder: Path, table: str, part: int, settings: Settings) -> int:
+def count_rows(folder: Path, table: Table, part: int) -> int:
     """Reads only the part's footer."""
-    return int(scan_parts(folder, table, [part], settings).select(pl.len()).collect().item())
+    return int(scan_parts(folder, table, [part]).select(pl.len()).collect().item())
 
 
 @contextmanager
-def _naming_damage(folder: Path, table: str, part: int) -> Iterator[None]:
+def naming_damage(folder: Path, table: str, part: int) -> Iterator[None]:
     try:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise WoodnoteError(
             f"Cannot read {part_path(folder, table, part)}: {str(error).splitlines()[0]}. Restore it from a "
-            f"backup, or delete {part_path(folder, 'files', part)} and run `woodnote analyze` again, which "
+            f"backup, or delete {part_path(folder, 'files', part)} and run `analyze` again, which "
             "redoes only the recordings of that part."
         ) from error
-
-
-def write_manifest(folder: Path, settings: Settings) -> None:
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "woodnote_version": woodnote.__version__,
-        "settings": json.loads(settings.to_json()),
-    }
-    write_json(folder / MANIFEST, manifest)
 
 
 def check_path(folder: Path) -> None:
@@ -101,25 +96,6 @@ def check_path(folder: Path) -> None:
             f"The path {name} is not text in this system's encoding. Keep the results in a folder with a "
             "plain name, or set PYTHONUTF8=1 if the name is UTF-8."
         )
-
-
-def read_settings(folder: Path) -> Settings:
-    check_path(folder)
-    if not (folder / MANIFEST).is_file():
-        cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise WoodnoteError(
-            f"{folder} is not a results folder: {cause}. Give the folder that `woodnote analyze --out` wrote."
-        )
-    manifest = read_json(folder / MANIFEST)
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise WoodnoteError(
-            f"{folder} has results of format version {manifest.get('format_version')}, and this Woodnote "
-            f"reads version {FORMAT_VERSION}. Upgrade Woodnote, or analyse into a new results folder."
-        )
-    try:
-        return Settings.from_json(json.dumps(manifest.get("settings")))
-    except WoodnoteError as error:
-        raise WoodnoteError(f"{folder / MANIFEST}: {error}") from error
 
 
 def write_json(path: Path, content: object) -> None:

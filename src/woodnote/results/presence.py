@@ -1,28 +1,17 @@
 """From scores to presence: the labels, groups and scenes of windows, and their shares of intervals."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import product
 
 import polars as pl
 
-from woodnote.errors import WoodnoteError
-from woodnote.taxonomy import RESERVED_NAMES, WEATHER, scene_name, scene_parts
+from woodnote.columns import Table
+from woodnote.results.manifest import Manifest
+from woodnote.taxonomy import WEATHER, scene_name, scene_parts
 
 SHARES = ("weather", "biophony", "anthrophony")
 
 Groups = Mapping[str, Collection[str]]
-
-
-def check_labels(labels: Collection[str]) -> None:
-    """Each label becomes a column of the windows table, so it cannot share another column's name."""
-    taken = {*RESERVED_NAMES, *(f"{label}_score" for label in labels)}
-    for label in labels:
-        # Polars reads these two forms as a choice of columns.
-        if label in taken or label == "*" or (label.startswith("^") and label.endswith("$")):
-            raise WoodnoteError(
-                f"The label {label!r} cannot name a column of the results. Rename it in the labels, "
-                "and fit the model again."
-            )
 
 
 def any_heard(labels: Collection[str], thresholds: Mapping[str, float]) -> pl.Expr:
@@ -106,3 +95,30 @@ def with_shares(
         return pl.when(seconds("classified") > 0).then(seconds(kind) / seconds("classified"))
 
     return indices.select(*columns, **{f"{kind}_share": share(kind) for kind in SHARES})
+
+
+def joined(manifest: Manifest, name: str, stored: Callable[[Table], pl.LazyFrame]) -> pl.LazyFrame:
+    """The rows of windows or indices, with the columns of the tables that extend them."""
+    base, *further = manifest.family(name)
+    rows = stored(base)
+    for table in further:
+        more = stored(table).drop("file", "end_s")
+        rows = rows.join(more, on=["file_id", "start_s"], how="left", maintain_order="left")
+        if "problem_right" in rows.collect_schema():
+            problems = pl.concat_str("problem", "problem_right", separator="; ", ignore_nulls=True)
+            rows = rows.with_columns(problem=problems.replace("", None)).drop("problem_right")
+    return rows
+
+
+def window_columns(manifest: Manifest, thresholds: Mapping[str, float]) -> list[pl.Expr]:
+    """The columns of `Results.windows` that need no clock, from stored windows."""
+    return [
+        scene(thresholds, manifest.groups).alias("scene"),
+        *map(pl.col, ("novelty", "flag", *(f"{label}_score" for label in thresholds))),
+        *(value.alias(name) for name, value in decisions(thresholds, manifest.groups).items()),
+    ]
+
+
+def interval_columns(manifest: Manifest) -> list[str]:
+    """The columns of `Results.indices` that need no clock, from `with_shares`."""
+    return ["recorded_s", *manifest.index_columns, *(f"{kind}_share" for kind in SHARES), "problem"]

@@ -3,65 +3,99 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from woodnote.analysis.analyzer import Column
 from woodnote.analysis.settings import Settings
+from woodnote.columns import Column
 from woodnote.errors import WoodnoteError
-from woodnote.indices.presets import BAND_COLUMNS, INDEX_TITLES
+from woodnote.indices.presets import BAND_COLUMNS
+from woodnote.model.file import load_model
+from woodnote.model.model import Model
 from woodnote.recordings.discovery import locate
 from woodnote.results.batches import file_batches, one_after_another
 from woodnote.results.commit import complete_interrupted
 from woodnote.results.defaults import recall
-from woodnote.results.layout import read_files, read_settings, scan_parts
-from woodnote.results.presence import SHARES, decisions, scene, with_shares
+from woodnote.results.folder import model_path
+from woodnote.results.layout import read_files, scan_parts
+from woodnote.results.manifest import Manifest, read_manifest
+from woodnote.results.presence import interval_columns, joined, window_columns, with_shares
 from woodnote.results.thresholds import choose_thresholds
 from woodnote.sites.placement import place, placement_warnings
-from woodnote.taxonomy import WHERE_AND_WHEN, members, standard_groups
+from woodnote.taxonomy import WHERE_AND_WHEN
 
 if TYPE_CHECKING:
-    from woodnote.model.model import Model
+    import pandas
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
+_FRAMES = ("files", "sites", "windows", "indices", "hourly", "daily")
 _COUNTED_SPAN = ("counted_from_s", "counted_to_s")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """The tables of a results folder, as polars frames. docs/results.md defines their columns.
+    """The tables of a results folder, as polars frames. Get one from `analyze` or `open_results`.
 
-    `windows` and `indices` are read whole on first use, in order of file and time. The `scan_` methods
-    are lazy, for results larger than memory; given `file_ids`, they read only those files' parts.
+    `files`, `sites`, `windows`, `indices`, `hourly` and `daily` are the tables, and docs/results.md defines
+    their columns. The last four are read whole on first use. The `scan_` methods are lazy, for results larger
+    than memory; given `file_ids`, they read only those files' parts.
+
+    Examples
+    --------
+    >>> results = woodnote.open_results("results")
+    >>> results.daily.select("site", "birds_share", "aci").shape
+    (2, 3)
+    >>> results.to_pandas("windows").groupby("site")["birds"].mean().index.tolist()
+    ['oak', 'ridge']
     """
 
     path: Path
-    settings: Settings
+    manifest: Manifest
     thresholds: dict[str, float]
     files: pl.DataFrame
     sites: pl.DataFrame
     sites_table: Path | None
     _parts: pl.DataFrame
+    _options: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     def __repr__(self) -> str:
         return f"Results({str(self.path)!r}: {self.files.height} files, {self.sites.height} sites)"
 
     @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
+
+    @property
     def labels(self) -> tuple[str, ...]:
-        return self.settings.labels
+        return tuple(self.thresholds)
 
     @property
     def groups(self) -> dict[str, tuple[str, ...]]:
         """The labels of biophony, geophony and anthrophony. A label may be in none."""
-        return members(standard_groups(self.labels))
+        return self.manifest.groups
 
     @property
     def index_columns(self) -> dict[str, Column]:
         """The columns of `indices` that measure something, a user's own included."""
-        return {name: Column(name, title=INDEX_TITLES[name]) for name in self.settings.index_columns}
+        return self.manifest.index_columns
+
+    @property
+    def columns(self) -> pl.DataFrame:
+        """Each stored column with its table, type, unit and meaning, and what made it."""
+        return pl.DataFrame(
+            {"table": table.extends or table.name, "column": c.name, "type": c.type}
+            | {"unit": c.unit, "meaning": c.meaning, "made_by": table.made_by}
+            for table in self.manifest.tables.values()
+            for c in table.columns
+            if not table.extends or c.title or c.label
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -76,15 +110,29 @@ class Results:
     def indices(self) -> pl.DataFrame:
         return self.in_order(self.scan_indices()).collect()
 
+    @cached_property
+    def hourly(self) -> pl.DataFrame:
+        """Shares and mean indices for each site and hour with audio, on the site's clock."""
+        return self._summary("1h")
+
+    @cached_property
+    def daily(self) -> pl.DataFrame:
+        """The same for each site and day."""
+        return self._summary("1d")
+
+    def to_pandas(self, table: str = "windows") -> "pandas.DataFrame":
+        """One of the tables as a pandas frame. It needs pandas, and not pyarrow."""
+        if table not in _FRAMES:
+            raise WoodnoteError(f"There is no table {table!r}. Choose one of: {', '.join(_FRAMES)}.")
+        try:
+            import pandas
+        except ImportError as error:
+            raise WoodnoteError("pandas is not installed. Add it with: pip install pandas") from error
+        return pandas.DataFrame({column.name: column.to_numpy() for column in getattr(self, table)})
+
     def scan_windows(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
-        return self._scan("windows", file_ids).select(
-            *WHERE_AND_WHEN,
-            scene(self.thresholds, self.groups).alias("scene"),
-            "novelty",
-            "flag",
-            *(f"{label}_score" for label in self.labels),
-            **decisions(self.thresholds, self.groups),
-        )
+        columns = window_columns(self.manifest, self.thresholds)
+        return self._scan("windows", file_ids).select(*WHERE_AND_WHEN, *columns)
 
     def scan_classified(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
         """The windows that count: no copies, none outside a deployment, none that could not be classified."""
@@ -98,13 +146,7 @@ class Results:
         # The shares need windows in memory. Files of one part stay together, so that it is read once.
         files = _chosen(self._parts, file_ids).sort("part", maintain_order=True)
         indices = one_after_another(of_files, file_batches(files))
-        return self._placed(indices, file_ids).select(
-            *WHERE_AND_WHEN,
-            "recorded_s",
-            *self.settings.index_columns,
-            *(f"{kind}_share" for kind in SHARES),
-            "problem",
-        )
+        return self._placed(indices, file_ids).select(*WHERE_AND_WHEN, *interval_columns(self.manifest))
 
     def scan_embeddings(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
         return self._scan("windows", file_ids).select("file_id", "start_s", "embedding")
@@ -118,13 +160,19 @@ class Results:
         ranks = self.files.lazy().select("file_id").with_row_index("_rank")
         return rows.join(ranks, on="file_id").sort("_rank", "start_s").drop("_rank")
 
-    def load_model(self) -> "Model":
-        """The model that scored these windows."""
-        from woodnote.model.file import load_model
+    @cached_property
+    def model_path(self) -> Path | None:
+        """The file of the model that scored these windows. A folder of format 1 may not know it."""
+        return model_path(self.path, self.settings)
 
-        model = load_model()
-        if model.fingerprint != self.settings.model_fingerprint:
-            raise WoodnoteError(f"{self.path} does not hold its model, {self.settings.model_name}.")
+    def load_model(self) -> Model:
+        """The model that scored these windows."""
+        model = self.model_path and load_model(self.model_path)
+        if not model or model.fingerprint != self.settings.model_fingerprint:
+            raise WoodnoteError(
+                f"{self.path} does not hold its model, {self.settings.model_name}. Analyse into it once "
+                "with `model=`, and it keeps a copy."
+            )
         return model
 
     def audio_path(self, file_id: str) -> Path:
@@ -140,12 +188,19 @@ class Results:
         rows = self.files.select("file_id", "input_folder", "file").iter_rows()
         return {file_id: (folder, file) for file_id, folder, file in rows}
 
+    def _summary(self, every: str) -> pl.DataFrame:
+        from woodnote.stats.summaries import summary
+
+        return summary(self, every)
+
     def _scan(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
         return self._placed(self._stored(table, file_ids), file_ids)
 
     def _stored(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
         parts = _chosen(self._parts, file_ids)["part"].unique().sort().to_list()
-        return _chosen(scan_parts(self.path, table, parts, self.settings), file_ids)
+        return joined(
+            self.manifest, table, lambda each: _chosen(scan_parts(self.path, each, parts), file_ids)
+        )
 
     def _placed(self, rows: pl.LazyFrame, file_ids: Collection[str] | None) -> pl.LazyFrame:
         """The join also drops rows that a running analysis has added since these results were opened."""
@@ -161,7 +216,7 @@ class Results:
 
 
 def open_results(
-    folder: Path | str,
+    folder: Results | PathLike[str] | str,
     *,
     sites: Path | str | None = None,
     timezone: str | None = None,
@@ -170,15 +225,35 @@ def open_results(
 ) -> Results:
     """Open a results folder. No audio is read, and another run may be adding to it.
 
-    `sites`, `timezone` and `clock_offset` default to what `analyze` was given. `thresholds`, a table or
-    a mapping, overrides those saved in the folder, which override the model's.
+    Parameters
+    ----------
+    folder
+        The folder, or `Results`, which are opened afresh with the options that they had.
+    sites
+        The sites table. By default, the survey's own.
+    timezone
+        The sites' zone, such as "Asia/Shanghai" or "UTC+8".
+    clock_offset
+        The offset from UTC of recorders whose files state none, such as "UTC" or "+08:00".
+    thresholds
+        A table or a mapping from labels to scores. It overrides the thresholds saved in the folder, which
+        override the model's.
+
+    Examples
+    --------
+    >>> woodnote.open_results("results", thresholds={"birds": 0.8}).thresholds["birds"]
+    0.8
     """
+    given = {"sites": sites, "timezone": timezone, "clock_offset": clock_offset, "thresholds": thresholds}
+    given = {name: value for name, value in given.items() if value is not None}
+    if isinstance(folder, Results):
+        return open_results(folder.path, **folder._options | given)
     folder = Path(folder).expanduser().resolve()
-    settings = read_settings(folder)
+    manifest = read_manifest(folder)
     complete_interrupted(folder)
     defaults = recall(folder)
     sites_table = defaults.sites if sites is None else Path(sites).expanduser()
-    stored = read_files(folder, settings).sort("input_folder", "file")
+    stored = read_files(folder, manifest.tables).sort("input_folder", "file")
     files, site_rows = place(
         stored.drop("part"),
         sites=sites_table,
@@ -198,12 +273,13 @@ def open_results(
     )
     return Results(
         path=folder,
-        settings=settings,
-        thresholds=choose_thresholds(folder, settings.thresholds, thresholds),
+        manifest=manifest,
+        thresholds=choose_thresholds(folder, manifest.thresholds, thresholds),
         files=files.select(*first, pl.exclude(first)).sort("input_folder", "file"),
         sites=site_rows,
         sites_table=sites_table,
         _parts=stored.select("file_id", "part", "recorded_s"),
+        _options=given,
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.errors import WoodnoteError
-from woodnote.results.layout import read_settings
+from woodnote.results.manifest import read_manifest
 from woodnote.tables.read import read_table
 from woodnote.tables.write import write_csv
 
@@ -18,15 +18,21 @@ def choose_thresholds(
     folder: Path, of_model: Mapping[str, float], given: Path | str | Mapping[str, float] | None
 ) -> dict[str, float]:
     """A threshold for each of the model's labels: the one given, else the one saved, else the model's."""
+    return with_given_thresholds({**of_model, **_saved(folder, of_model)}, given)
+
+
+def with_given_thresholds(
+    thresholds: Mapping[str, float], given: Path | str | Mapping[str, float] | None
+) -> dict[str, float]:
     if isinstance(given, Path | str):
-        given = read_thresholds(Path(given).expanduser(), of_model)
-    return {**of_model, **_saved(folder, of_model), **_checked(given or {}, of_model)}
+        given = read_thresholds(Path(given).expanduser(), thresholds)
+    return {**thresholds, **_checked(given or {}, thresholds)}
 
 
 def save_thresholds(folder: Path | str, thresholds: Mapping[str, float]) -> None:
     """Make these the folder's thresholds from now on. Other labels keep theirs."""
     folder = Path(folder)
-    labels = read_settings(folder).labels
+    labels = list(read_manifest(folder).thresholds)
     saved = _saved(folder, labels) | _checked(thresholds, labels)
     write_csv(
         pl.DataFrame({"label": list(saved), "threshold": list(saved.values())}), folder / SAVED_THRESHOLDS

@@ -2,31 +2,16 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from woodnote.analysis.rows import FileRow, RecordingRows
-from woodnote.analysis.settings import Settings
-from woodnote.errors import WoodnoteError
-from woodnote.results.commit import LOCK, Frames, commit, locked
-from woodnote.results.layout import (
-    MANIFEST,
-    check_path,
-    count_rows,
-    list_parts,
-    part_path,
-    read_files,
-    read_part,
-    read_settings,
-    write_manifest,
-)
-from woodnote.results.presence import check_labels
-from woodnote.results.schema import TABLES, stored_frames
-from woodnote.storage import PARTIAL_SUFFIX, writing
+from woodnote.results.commit import Frames, commit
+from woodnote.results.frames import stored_frames
+from woodnote.results.layout import count_rows, list_parts, part_path, read_files, read_part, scan_parts
+from woodnote.results.manifest import Manifest
 
 # The newest part is rewritten with each save until it is this large: about 70 hours, and under 10 MB.
 PART_WINDOWS = 50_000
@@ -36,43 +21,15 @@ SAVE_EVERY_S = 2.0
 # On a slow drive, saves are spaced out so that they take no more than this share of the run.
 SAVING_SHARE = 0.02
 
-_FILE_MANAGERS_OWN = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_OPTIONS = ("indices", "index_seconds", "index_every", "denoise", "channel")
-
-
-@contextmanager
-def open_writer(folder: Path, settings: Settings) -> Iterator["ResultsWriter"]:
-    """Start or resume a results folder. Rows added are saved on leaving, after an error or Ctrl-C too."""
-    check_labels(settings.labels)
-    check_path(folder)
-    _refuse_other_content(folder)
-    with locked(folder):
-        stored = read_settings(folder) if (folder / MANIFEST).exists() else None
-        if stored is not None and stored != settings:
-            if (read_files(folder, stored)["status"] != "skipped").any():
-                raise WoodnoteError(_describe_conflict(folder, stored, settings))
-            # The earlier call analysed nothing, perhaps through the very option that is now corrected.
-            _remove_parts(folder, keep=())
-        if stored != settings:
-            write_manifest(folder, settings)
-        _remove_parts(folder, keep=list_parts(folder, "files"))
-        writer = ResultsWriter(folder, settings)
-        try:
-            yield writer
-        except BaseException:
-            with suppress(WoodnoteError):
-                writer.save()
-            raise
-        writer.save()
-
 
 class ResultsWriter:
     """`rows` maps each file_id to its row, saved or about to be."""
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
-        self.settings = settings
-        files = read_files(folder, settings)
+        self.settings = manifest.settings
+        self._tables = manifest.tables
+        files = read_files(folder, self._tables)
         self.rows = {row["file_id"]: FileRow(**row) for row in files.drop("part").iter_rows(named=True)}
         self._parts: dict[str, int] = dict(files.select("file_id", "part").iter_rows())
         self._added: dict[str, RecordingRows] = {}
@@ -88,7 +45,7 @@ class ResultsWriter:
         self.remove((file_id, *supersedes))
         self.rows[file_id] = rows.file
         self._added[file_id] = rows
-        self._added_windows += len(rows.windows.get("start_s", ()))
+        self._added_windows += len(rows.tables.get("windows", {}).get("start_s", ()))
         self.save_if_due()
 
     def remove(self, file_ids: Collection[str]) -> None:
@@ -132,10 +89,41 @@ class ResultsWriter:
         self.rows = {file_id: row for file_id, row in self.rows.items() if file_id not in moves}
         self.rows |= {row.file_id: row for row in moves.values()}
 
+    def lacking(self, table: str) -> set[str]:
+        """The file_ids that have rows in the table that this one extends, and none in it."""
+        self.save()
+        parts = list_parts(self.folder, "files")
+        extended, own = (
+            set(
+                scan_parts(self.folder, self._tables[name], parts)
+                .select("file_id")
+                .unique()
+                .collect()["file_id"]
+            )
+            for name in (self._tables[table].extends or "files", table)
+        )
+        return extended - own
+
+    def extend(self, recordings: Iterable[RecordingRows]) -> None:
+        """Give stored recordings these rows of further tables, and leave their other tables as they are."""
+        self.save()
+        by_part = defaultdict(list)
+        for rows in recordings:
+            by_part[self._parts[rows.file.file_id]].append(rows)
+        commit(self.folder, ((part, self._extended(part, rows)) for part, rows in by_part.items()))
+
+    def _extended(self, part: int, recordings: list[RecordingRows]) -> Frames:
+        added = stored_frames(recordings, [self._tables[name] for name in recordings[0].tables])
+        others = ~pl.col("file_id").is_in([rows.file.file_id for rows in recordings])
+        return {
+            name: pl.concat([read_part(self.folder, self._tables[name], part).filter(others), frame])
+            for name, frame in added.items()
+        }
+
     def _part_with_room(self) -> int:
         last = max(list_parts(self.folder, "files"), default=0)
         has_room = last and all(
-            count_rows(self.folder, table, last, self.settings) < limit
+            count_rows(self.folder, self._tables[table], last) < limit
             for table, limit in (("files", PART_FILES), ("windows", PART_WINDOWS))
         )
         return last if has_room else last + 1
@@ -144,10 +132,10 @@ class ResultsWriter:
         stale = {self._parts[file_id] for file_id in self._superseded if file_id in self._parts}
         for part in stale - {newest}:
             yield part, self._without_superseded(part)
-        added = stored_frames(list(self._added.values()), self.settings)
+        added = stored_frames(list(self._added.values()), self._tables.values())
         if part_path(self.folder, "files", newest).exists():
             kept = self._without_superseded(newest)
-            added = {table: pl.concat([kept[table], added[table]]) for table in TABLES}
+            added = {table: pl.concat([kept[table], added[table]]) for table in added}
         # Workers finish in any order, which should not show in the tables.
         yield (
             newest,
@@ -156,57 +144,16 @@ class ResultsWriter:
 
     def _without_superseded(self, part: int) -> Frames:
         kept = ~pl.col("file_id").is_in(list(self._superseded))
-        return {table: read_part(self.folder, table, part, self.settings).filter(kept) for table in TABLES}
+        return {
+            name: read_part(self.folder, table, part).filter(kept) for name, table in self._tables.items()
+        }
 
     def _moved(self, part: int, moves: Mapping[str, FileRow]) -> Frames:
-        frames = {table: read_part(self.folder, table, part, self.settings) for table in TABLES}
+        frames = {name: read_part(self.folder, table, part) for name, table in self._tables.items()}
         rows = [moves.get(file_id) or self.rows[file_id] for file_id in frames["files"]["file_id"]]
-        files = stored_frames([RecordingRows(row) for row in rows], self.settings)["files"]
+        files = stored_frames([RecordingRows(row) for row in rows], [self._tables["files"]])["files"]
         old_ids = frames.pop("files")["file_id"]
         renamed = {
             name: pl.col("file_id").replace_strict(old_ids, files[name]) for name in ("file_id", "file")
         }
         return {"files": files} | {table: frame.with_columns(**renamed) for table, frame in frames.items()}
-
-
-def _refuse_other_content(folder: Path) -> None:
-    with writing(folder):
-        if not folder.exists():
-            return
-        names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
-    others = {name for name in names - _FILE_MANAGERS_OWN - {LOCK} if not name.endswith(PARTIAL_SUFFIX)}
-    if not folder.is_dir() or (others and MANIFEST not in others):
-        what = f"holds other files, such as {min(others)}" if folder.is_dir() else "is a file"
-        raise WoodnoteError(f"{folder} {what}, and is left as it is. Give `out=` a new or empty folder.")
-    if MANIFEST in others:
-        read_settings(folder)
-
-
-def _remove_parts(folder: Path, *, keep: Collection[int]) -> None:
-    for table in TABLES:
-        for part in set(list_parts(folder, table)) - set(keep):
-            with writing(path := part_path(folder, table, part)):
-                path.unlink()
-
-
-def _describe_conflict(folder: Path, stored: Settings, wanted: Settings) -> str:
-    def spell(name: str, value: object) -> str:
-        if value is None or value is False:
-            return f"no `{name}=`"
-        return f"`{name}={value:g}`" if isinstance(value, float) else f"`{name}={value!r}`"
-
-    old, new = asdict(stored), asdict(wanted)
-    differences = [
-        f"{spell(name, old[name])} (now {spell(name, new[name])})"
-        for name in _OPTIONS
-        if old[name] != new[name]
-    ]
-    if replace(wanted, **{name: old[name] for name in _OPTIONS}) != stored:
-        differences.append(
-            f"the model {stored.model_name}, {stored.model_fingerprint} "
-            f"(now {wanted.model_name}, {wanted.model_fingerprint})"
-        )
-    return (
-        f"{folder} was analysed with other settings: {'; '.join(differences)}. Such rows cannot be mixed. "
-        "Repeat the earlier settings to add to it, or give `out=` a new folder."
-    )

@@ -15,6 +15,7 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
+import cloudpickle
 from loky.backend.context import get_context
 
 from woodnote.analysis.rows import RecordingRows
@@ -76,7 +77,7 @@ class _Worker:
 
 def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> Outcomes:
     waiting = deque(jobs)
-    pickled_work = pickle.dumps(work)
+    pickled_work = cloudpickle.dumps(work)  # a user's own index may be defined in a notebook
     deaths: Counter[FoundFile] = Counter()
     failed_starts = 0
     pool: list[_Worker] = []

@@ -1,15 +1,15 @@
 """Bringing a results folder up to date with the files found."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from woodnote.analysis.interface import Analyzer
 from woodnote.analysis.rows import FileRow, RecordingRows
 from woodnote.errors import WoodnoteError
-from woodnote.model.model import Model
 from woodnote.recordings.discovery import FoundFile, find_recordings
 from woodnote.results.layout import SIMULATED, last_saved_ns
 from woodnote.results.writing import ResultsWriter
@@ -71,7 +71,7 @@ def find_inputs(inputs: Iterable[Path | str], out: Path) -> list[FoundFile]:
 def update_results(
     found: Sequence[FoundFile],
     writer: ResultsWriter,
-    model: Model,
+    analyzers: Mapping[str, Analyzer],
     runner: Runner,
     *,
     on_progress: OnProgress | None = None,
@@ -100,7 +100,7 @@ def update_results(
             check_ctrl_c()
             writer.save_if_due()
 
-        work = partial(analyze_guarded, settings=writer.settings, model=model)
+        work = partial(analyze_guarded, settings=writer.settings, analyzers=analyzers)
         with closing(runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)) as outcomes:
             for file, outcome in outcomes:
                 result = outcome or skipped_rows(file, KILLED_WORKERS)

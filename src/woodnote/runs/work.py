@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from woodnote.analysis.interface import Analyzer
 from woodnote.analysis.recording import analyze_recording
 from woodnote.analysis.rows import FileRow, RecordingRows, file_id
 from woodnote.analysis.settings import Settings
-from woodnote.model.model import Model
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.opening import open_bytes
 
@@ -23,7 +23,7 @@ WAIT_S = 0.25
 
 
 class Work(Protocol):
-    """The unit of work with its settings and model bound. It is pickled for workers."""
+    """The unit of work with its settings and analyzers bound. It is pickled for workers."""
 
     def __call__(
         self, found: FoundFile, /, *, on_progress: Callable[[float], None] | None
@@ -48,10 +48,14 @@ _CHUNK_BYTES = 2**20
 
 
 def analyze_guarded(
-    found: FoundFile, *, settings: Settings, model: Model, on_progress: Callable[[float], None] | None
+    found: FoundFile,
+    *,
+    settings: Settings,
+    analyzers: Mapping[str, Analyzer],
+    on_progress: Callable[[float], None] | None,
 ) -> RecordingRows:
     try:
-        rows = analyze_recording(found, settings, model, on_progress)
+        rows = analyze_recording(found, settings, analyzers, on_progress)
     except Exception as error:  # a fault of ours or a library's, or too little memory
         return skipped_rows(
             found,

@@ -1,8 +1,9 @@
 """Fit a model to a user's own labels, in the base install."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ from woodnote.model.file import check_replaceable, load_model, save_model
 from woodnote.model.head import Head
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
+from woodnote.results.reading import open_results
+from woodnote.results.thresholds import with_given_thresholds
+from woodnote.taxonomy import chosen_groups
 
 _log = logging.getLogger(__name__)
 
@@ -30,12 +34,17 @@ class Adaptation:
     model: Path
     trials: tuple[Trial, ...]
 
+    def __fspath__(self) -> str:
+        return str(self.model)
+
 
 def adapt(
-    labels: str | Path,
-    out: str | Path,
+    labels: PathLike[str] | str,
+    out: PathLike[str] | str,
     *,
-    model: str | Path | None = None,
+    model: Model | PathLike[str] | str | None = None,
+    thresholds: Path | str | Mapping[str, float] | None = None,
+    groups: Mapping[str, str] | None = None,
     unlabelled: str | Path | None = None,
     complete: bool = False,
     label_column: str | None = None,
@@ -46,16 +55,49 @@ def adapt(
     """Fit `model` (by default the bundled one) to `labels`, existing or new, and write the model file `out`.
 
     Labels that `labels` does not name keep their scores, as does one whose F1 fitting would lower.
-    `unlabelled` is a folder of recordings to learn from as well. `on_progress` gets
-    the clips read and then the labels fitted.
+
+    Parameters
+    ----------
+    labels
+        A labels file from `review`, or annotations in any form of docs/labels.md.
+    out
+        The model file to write.
+    model
+        The `Model` or model file to start from, or `Results` or their folder for their model with their
+        thresholds. By default, the bundled model.
+    thresholds
+        A table or a mapping of scores that replace the starting model's thresholds.
+    groups
+        "biophony", "geophony" or "anthrophony" for any of the labels. A new label is otherwise in no group,
+        unless it is gunshot, chainsaw or dog.
+    unlabelled
+        A folder of recordings to learn from as well.
+    complete
+        Whether every sound was annotated, so that unannotated time counts as absent.
+    label_column
+        The column of a table that holds the labels.
+    min_confidence
+        BirdNET's results count as unknown below this.
+    seed
+        The seed of the random choices.
+    on_progress
+        Called with the work done and the work in all: the clips read, and then the labels fitted.
+
+    Examples
+    --------
+    >>> adapted = woodnote.adapt("labels.csv", "mine.woodnote")
+    >>> [trial.label for trial in adapted.trials]
+    ['birds']
     """
     check_seed(seed)
     out = Path(out).expanduser()
     check_replaceable(out)
-    base = load_model(model)
+    base = _starting_model(model, thresholds)
     label_set = read_labels(
-        labels, complete=complete, label_column=label_column, min_confidence=min_confidence
+        Path(labels), complete=complete, label_column=label_column, min_confidence=min_confidence
     ).respelled(base.labels)
+    new = [label for label in label_set.labels if label not in base.labels]
+    grouped = chosen_groups((*base.labels, *new), groups, earlier=base.groups)
     sample = sample_windows(Path(unlabelled).expanduser(), seed) if unlabelled else None
 
     label_set, inputs = read_inputs(label_set, base, on_progress)
@@ -72,8 +114,30 @@ def adapt(
         trials.append(try_label(base, label, label_set, inputs, unlabelled_inputs, seed))
         if on_progress:
             on_progress(len(trials), len(chosen))
-    save_model(replace(_with_trials(base, trials), name=f"{storable(out.stem)} (from {base.name})"), out)
+    fitted = _with_trials(base, trials)
+    grouped = {label: group for label, group in grouped.items() if label in fitted.labels}
+    fitted = replace(fitted, name=f"{storable(out.stem)} (from {base.name})", groups=grouped)
+    for label in new:
+        if label in fitted.labels:
+            group = fitted.groups.get(label)
+            _log.info(
+                f'"{label}" counts as {group}.'
+                if group
+                else f'"{label}" is in no group. Give `groups=` to count it as, say, biophony.'
+            )
+    save_model(fitted, out)
     return Adaptation(out, tuple(trials))
+
+
+def _starting_model(
+    given: Model | PathLike[str] | str | None, thresholds: Path | str | Mapping[str, float] | None
+) -> Model:
+    if isinstance(given, PathLike | str) and Path(given).expanduser().is_dir():
+        results = open_results(given, thresholds=thresholds)
+        model = results.load_model()
+        return replace(model, thresholds={label: results.thresholds[label] for label in model.labels})
+    model = load_model(given)
+    return replace(model, thresholds=with_given_thresholds(model.thresholds, thresholds))
 
 
 def _choose_labels(base: Model, label_set: LabelSet) -> list[str]:

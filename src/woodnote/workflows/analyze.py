@@ -7,8 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from woodnote.analysis.analyzers import Analyzers, OwnIndices
 from woodnote.analysis.settings import Settings
 from woodnote.errors import WoodnoteError, warn
 from woodnote.indices.presets import DEFAULT_PRESET
@@ -17,13 +20,15 @@ from woodnote.model.model import Model
 from woodnote.options import takes
 from woodnote.recordings.discovery import FoundFile
 from woodnote.results.defaults import Defaults, remember
+from woodnote.results.folder import model_to_continue, open_writer
 from woodnote.results.labels_file import follow_recordings
 from woodnote.results.reading import Results, open_results
-from woodnote.results.writing import ResultsWriter, open_writer
+from woodnote.results.writing import ResultsWriter
 from woodnote.runs.arrivals import Arrivals
+from woodnote.runs.further import fill_further_tables
 from woodnote.runs.progress import OnProgress
 from woodnote.runs.run import RunSummary, find_inputs, update_results
-from woodnote.runs.runners import Runner, open_runner
+from woodnote.runs.runners import open_runner
 
 # Listing the folder and remaking the report each rest this many times as long as they took.
 _REST = 3
@@ -32,9 +37,9 @@ _REST = 3
 @dataclass(frozen=True)
 class RunOptions:
     inputs: Path | str | Iterable[Path | str]
-    out: Path | str
+    out: PathLike[str] | str
     _: KW_ONLY
-    model: Path | str | None = None
+    model: Model | PathLike[str] | str | None = None
     sites: Path | str | None = None
     timezone: str | None = None
     clock_offset: str | None = None
@@ -44,6 +49,7 @@ class RunOptions:
     index_every: float | None = None
     denoise: bool = False
     channel: int | None = None
+    analyzers: OwnIndices = ()
     report: bool = True
     scheduler: str | None = None
     on_summary: Callable[[RunSummary], None] | None = None
@@ -71,6 +77,39 @@ def analyze(options: AnalyzeOptions) -> Results:
     """Analyse the recordings in `inputs`, folders or files, into the results folder `out`.
 
     Called again, it does only the files that are new, have changed or failed to read.
+
+    Parameters
+    ----------
+    inputs
+        A folder of recordings or a file, or several.
+    out
+        The results folder: new, empty, or from an earlier run.
+    model
+        A `Model` or a model file. By default, the one that the folder holds, or else the bundled model.
+    sites, timezone, clock_offset
+        Where and when the recordings were made, as in `open_results`. The folder remembers them.
+    workers
+        The most processes to use. By default, one for each core.
+    indices, index_seconds, denoise, analyzers
+        Which indices are measured and how, as in `acoustic_indices`.
+    index_every
+        Start an interval every so many seconds on the recorder's clock.
+    channel
+        The channel to read, counted from 1. By default, the first that works.
+    report
+        Whether to write report.html.
+    scheduler
+        The address of a Dask scheduler to run on.
+    on_summary
+        Called with what became of the files, before the report is made.
+    on_progress
+        Called with the hours done and the hours in all.
+
+    Examples
+    --------
+    >>> results = woodnote.analyze("recordings", "results", report=False)
+    >>> results.sites["site"].to_list()
+    ['oak', 'ridge']
     """
     inputs, out = options.paths()
     found = find_inputs(inputs, out)
@@ -79,8 +118,8 @@ def analyze(options: AnalyzeOptions) -> Results:
             f"There are no recordings in {', '.join(map(str, inputs))}. Give a folder that holds WAV, FLAC, "
             "Ogg, Opus, MP3 or AIFF files, at any depth."
         )
-    with _open_run(options, found, out) as (writer, model, runner):
-        summary = update_results(found, writer, model, runner, on_progress=options.on_progress)
+    with _open_run(options, found, out) as (_, update):
+        summary = update(found, on_progress=options.on_progress)
     if options.on_summary:
         options.on_summary(summary)
     if len(summary.skipped) == len(summary.rows):
@@ -94,8 +133,28 @@ def analyze(options: AnalyzeOptions) -> Results:
 def watch(options: WatchOptions) -> Results:
     """Analyse recordings as they arrive, and keep the report fresh, until `stop` is set or Ctrl-C.
 
-    A file is taken once it has not changed for `settle_s`. `on_summary` hears of each batch that brought
-    something new. Troubles that the watch outlasts, such as an absent drive, are warnings.
+    Troubles that the watch outlasts, such as an absent drive, are warnings. It also takes the options of
+    `analyze`, and `on_summary` hears of each batch that brought something new.
+
+    Parameters
+    ----------
+    inputs
+        The folder in which recordings arrive, or several.
+    out
+        The results folder.
+    settle_s
+        How long a file must stay unchanged before it is taken.
+    stop
+        An event that ends the watch.
+    on_start
+        Called once the watch has begun.
+
+    Examples
+    --------
+    >>> import threading
+    >>> stop = threading.Event()
+    >>> woodnote.watch("recordings", "results", report=False, stop=stop, on_start=stop.set).files.height
+    10
     """
     settle_s, stop = options.settle_s, options.stop or threading.Event()
     if not 0 < settle_s <= 86_400:
@@ -111,7 +170,7 @@ def watch(options: WatchOptions) -> Results:
         return []
 
     arrivals = Arrivals(settle_s)
-    with _open_run(options, find_inputs(folders, out), out) as (writer, model, runner):
+    with _open_run(options, find_inputs(folders, out), out) as (writer, update):
         if options.on_start:
             options.on_start()
         # An earlier watch may have ended between saving its rows and reporting them.
@@ -123,9 +182,7 @@ def watch(options: WatchOptions) -> Results:
             if ready:
                 before = dict(writer.rows)
                 # Nobody is there to restart a watch, so files are always opened by worker processes.
-                summary = update_results(
-                    ready, writer, model, runner, isolate=True, is_premature=arrivals.is_premature
-                )
+                summary = update(ready, isolate=True, is_premature=arrivals.is_premature)
                 if writer.rows != before:
                     stale = True
                     if options.on_summary:
@@ -143,9 +200,10 @@ def watch(options: WatchOptions) -> Results:
 @contextmanager
 def _open_run(
     options: RunOptions, found: list[FoundFile], out: Path
-) -> Iterator[tuple[ResultsWriter, Model, Runner]]:
+) -> Iterator[tuple[ResultsWriter, Callable[..., RunSummary]]]:
+    """The folder's writer, and a function that brings it up to date with some files."""
     defaults = Defaults.checked(options.sites, options.timezone, options.clock_offset)
-    model = load_model(options.model)
+    model = load_model(options.model or model_to_continue(out))
     settings = Settings.for_model(
         model,
         indices=options.indices,
@@ -154,12 +212,20 @@ def _open_run(
         denoise=options.denoise,
         channel=options.channel,
     )
+    analyzers = Analyzers.of(model, settings, options.analyzers)
+    further = {table.name: analyzers.by_table[table.name] for table in analyzers.further}
     with (
         open_runner(found, workers=options.workers, scheduler=options.scheduler) as runner,
-        open_writer(out, settings) as writer,
+        open_writer(out, settings, model=model, further=analyzers.further) as writer,
     ):
         remember(out, defaults)
-        yield writer, model, runner
+
+        def update(files: list[FoundFile], **how: Any) -> RunSummary:
+            summary = update_results(files, writer, analyzers.by_table, runner, **how)
+            fill_further_tables(summary.rows, writer, further, runner)
+            return summary
+
+        yield writer, update
 
 
 def _publish(out: Path, *, report: bool) -> Results:

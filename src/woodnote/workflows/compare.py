@@ -11,7 +11,7 @@ import polars as pl
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
-from woodnote.errors import WoodnoteError
+from woodnote.errors import WoodnoteError, with_flags
 from woodnote.reporting.studies import write_study
 from woodnote.training.extra import require_train_extra
 
@@ -116,6 +116,6 @@ def compare(
         _log.info(note)
     _log.info(f"Clips per class: {', '.join(map(str, sizes))}. Epochs: {plan.epochs}. On {hardware.name}.")
     for runs in study.run(on_progress):
-        scores = write_study(runs, out, metric=task.metric, notes=notes)
+        scores = write_study(runs, out, metric=task.metric, notes=list(map(with_flags, notes)))
         _log.info(f"{len(runs)} of {total} runs are done.")
     return Comparison(out / "compare.html", task.metric, scores)

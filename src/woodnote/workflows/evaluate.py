@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 from woodnote.annotations.clips import LabelSet
@@ -25,14 +26,14 @@ from woodnote.reporting.models.page import write_evaluation_page
 
 _log = logging.getLogger(__name__)
 
-BUNDLED = "bundled"
+GivenModel = Model | PathLike[str] | str
 
 
 def evaluate(
     labels: str | Path,
     out: str | Path,
     *,
-    model: str | Path | Sequence[str | Path] = (),
+    model: GivenModel | Sequence[GivenModel] = (),
     second: str | Path | None = None,
     complete: bool = False,
     label_column: str | None = None,
@@ -43,14 +44,35 @@ def evaluate(
 ) -> Evaluation:
     """Score one or several model files on `labels`, and write a page and CSV tables to the folder `out`.
 
-    The bundled model is the default, and is called "bundled" among others. `second` is another person's
-    labels of the same audio. `projection` is "umap", "tsne" or "pca".
+    Parameters
+    ----------
+    labels
+        A labels file from `review`, or annotations in any form of docs/labels.md.
+    out
+        The folder for the page and the tables.
+    model
+        A `Model` or a model file, or several. The bundled model is the default, and "bundled" among others.
+    second
+        Another person's labels of the same audio, to see how far the two agree.
+    complete, label_column, min_confidence
+        How the labels are read, as in `adapt`.
+    projection
+        How the embeddings are drawn: "umap", "tsne" or "pca". By default, the first that is installed.
+    seed
+        The seed of the intervals and the projection.
+    on_progress
+        Called with the clips scored and the clips in all.
+
+    Examples
+    --------
+    >>> woodnote.evaluate("labels.csv", "evaluation", projection="pca").page.name
+    'evaluation.html'
     """
     labels, out = Path(labels).expanduser(), Path(out).expanduser()
     check_folder(out, [labels, *([Path(second)] if second else [])])
     check_seed(seed)
     projection = choose_projection(projection)
-    models = _load_models([model] if isinstance(model, str | Path) else model)
+    models = _load_models([model] if isinstance(model, Model | PathLike | str) else model)
     read = partial(read_labels, complete=complete, label_column=label_column, min_confidence=min_confidence)
     label_set = read(labels)
 
@@ -83,10 +105,14 @@ def evaluate(
     return evaluation
 
 
-def _load_models(given: Sequence[str | Path]) -> dict[str, Model]:
-    paths = list(dict.fromkeys(map(Path, given or [BUNDLED])))
-    models = [load_model(None if path == Path(BUNDLED) and not path.is_file() else path) for path in paths]
-    return dict(zip(_distinct_names(paths), models, strict=True))
+def _load_models(given: Sequence[GivenModel]) -> dict[str, Model]:
+    chosen = list(
+        dict.fromkeys(each if isinstance(each, Model) else Path(each) for each in given or ["bundled"])
+    )
+    paths = [Path(each.name) if isinstance(each, Model) else each for each in chosen]
+    names = _distinct_names(paths)
+    names = [name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)]
+    return dict(zip(names, map(load_model, chosen), strict=True))
 
 
 def _distinct_names(paths: Sequence[Path]) -> list[str]:

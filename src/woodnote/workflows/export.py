@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from os import PathLike
 from pathlib import Path
 
 import polars as pl
@@ -38,7 +39,7 @@ _OPTIONS = {
 
 
 def export(
-    folder: Path | str,
+    folder: Results | PathLike[str] | str,
     table: str,
     to: Path | str,
     *,

@@ -1,9 +1,14 @@
-"""The windows table of one recording."""
+"""The analyzer that scores each window with a model."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from woodnote.analysis.interface import Rows, Source
 from woodnote.analysis.rows import Columns
+from woodnote.analysis.settings import Settings
 from woodnote.analysis.windows import Window
+from woodnote.columns import ROW_KEYS, Column, Table
 from woodnote.dsp.spectrogram import RATE_HZ, Floats
 from woodnote.model.model import Model
 from woodnote.model.space import EMBEDDING_SIZE
@@ -12,7 +17,40 @@ from woodnote.model.space import EMBEDDING_SIZE
 _BATCH = 16
 
 
-class WindowTable:
+def windows_table(settings: Settings) -> Table:
+    scores = (
+        Column(
+            f"{label}_score",
+            "float32",
+            f"The model's score for {label}, from 0 to 1",
+            label=label,
+            threshold=threshold,
+            group=settings.groups.get(label),
+        )
+        for label, threshold in settings.thresholds.items()
+    )
+    columns = (
+        *ROW_KEYS,
+        *scores,
+        Column("novelty", "float32", "How unlike the model's training sounds it is, from 0 to 1"),
+        Column("flag", "string", "The worst fault of its audio"),
+        Column("embedding", "int8", "Windows that sound alike have a high dot product", size=EMBEDDING_SIZE),
+    )
+    return Table("windows", f"the model {settings.model_name}, {settings.model_fingerprint}", columns)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    model: Model
+
+    def table(self, settings: Settings) -> Table:
+        return windows_table(settings)
+
+    def start(self, source: Source) -> Rows:
+        return _Scores(self.model)
+
+
+class _Scores(Rows):
     """Scores windows as they come. One that is not usable keeps its row, without scores."""
 
     def __init__(self, model: Model) -> None:

@@ -94,7 +94,9 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
         "settings": json.loads(manifest.settings.to_json()),
         "tables": [asdict(table, dict_factory=stated) for table in manifest.tables.values()],
     }
-    write_json(folder / MANIFEST, content)
+    path = folder / MANIFEST
+    if not path.exists() or read_json(path) != json.loads(json.dumps(content)):
+        write_json(path, content)
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,118 +1,118 @@
 """`woodnote train` and `woodnote compare`."""
 
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import woodnote
 from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table, warn
 from woodnote.errors import WoodnoteError
+from woodnote.options import takes
 
 NETWORKS_HELP = (
     "woodnote, shennongjia-cnn, resnet1d, resnet18, resnet34, densenet-bc-34, mobilenet-v2, efficientnet-b3"
 )
 
 Recipe = Annotated[
-    str,
-    typer.Option(
-        "--recipe",
-        metavar="NAME",
-        help="How to train: woodnote, or a paper's: shennongjia or guangzhou.",
-    ),
-]
-Epochs = Annotated[
-    int | None, typer.Option("--epochs", metavar="N", help="Passes over the clips. Default: the recipe's.")
-]
-BatchSize = Annotated[
-    int | None, typer.Option("--batch-size", metavar="N", help="Clips a step. Default: the recipe's.")
-]
-LearningRate = Annotated[
-    float | None,
-    typer.Option("--learning-rate", metavar="RATE", help="The optimiser's step. Default: the recipe's."),
-]
-HoldOut = Annotated[
-    float | None,
-    typer.Option(
-        "--hold-out",
-        metavar="SHARE",
-        help="The share of clips to score on, such as 0.2. Default: the recipe's.",
-    ),
-]
-Split = Annotated[
-    str,
-    typer.Option(
-        "--split",
-        metavar="group|clip",
-        help="group keeps a recording on one side. clip is the papers' random split, which flatters.",
-    ),
-]
-Device = Annotated[
-    str | None,
-    typer.Option(
-        "--device", metavar="NAME", help="cuda, cuda:1, mps or cpu. Default: a GPU if there is one."
-    ),
-]
-Workers = Annotated[
-    int | None,
-    typer.Option(
-        "--workers",
-        metavar="N",
-        help="Processes that augment clips. Default: none on a CPU, up to 8 with a GPU.",
-    ),
+    str, typer.Option(metavar="NAME", help="How to train: woodnote, or a paper's: shennongjia or guangzhou.")
 ]
 
 
-def train(
-    labels: options.Labels,
-    recipe: Recipe,
-    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The model file to write.")],
-    network: Annotated[
-        str | None,
+@dataclass(kw_only=True)
+class _Fitting:
+    labels: options.Labels
+    recipe: Recipe
+    out: Path
+    epochs: Annotated[
+        int | None, typer.Option(metavar="N", help="Passes over the clips. Default: the recipe's.")
+    ] = None
+    batch_size: Annotated[
+        int | None, typer.Option(metavar="N", help="Clips a step. Default: the recipe's.")
+    ] = None
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The optimiser's step. Default: the recipe's.")
+    ] = None
+    hold_out: Annotated[
+        float | None,
         typer.Option(
-            "--network",
-            metavar="NAME",
-            help=f"One of {NETWORKS_HELP}. Default: the recipe's.",
+            metavar="SHARE", help="The share of clips to score on, such as 0.2. Default: the recipe's."
         ),
-    ] = None,
-    epochs: Epochs = None,
-    batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    hold_out: HoldOut = None,
-    split: Split = "group",
-    seed: options.Seed = 0,
-    device: Device = None,
-    workers: Workers = None,
-    complete: options.Complete = False,
-    label_column: options.LabelColumn = None,
-    min_confidence: options.MinConfidence = 0.5,
-) -> None:
+    ] = None
+    split: Annotated[
+        str,
+        typer.Option(
+            metavar="group|clip",
+            help="group keeps a recording on one side. clip is the papers' random split, which flatters.",
+        ),
+    ] = "group"
+    seed: options.Seed = 0
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="cuda, cuda:1, mps or cpu. Default: a GPU if there is one."),
+    ] = None
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Processes that augment clips. Default: none on a CPU, up to 8 with a GPU."
+        ),
+    ] = None
+    complete: options.Complete = False
+    label_column: options.LabelColumn = None
+    min_confidence: options.MinConfidence = 0.5
+
+    def arguments(self) -> dict[str, Any]:
+        """As the library's functions take them."""
+        return {field.name: getattr(self, field.name) for field in fields(_Fitting)}
+
+
+@dataclass(kw_only=True)
+class _Train(_Fitting):
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")]
+    network: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of {NETWORKS_HELP}. Default: the recipe's.")
+    ] = None
+
+
+@dataclass(kw_only=True)
+class _Compare(_Fitting):
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the runs and the page.")]
+    recipe: Recipe = "guangzhou"
+    test: Annotated[
+        Path | None, typer.Option(metavar="LABELS", help="Labels from another period or place.")
+    ] = None
+    networks: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--networks",
+            "--network",
+            metavar="A,B",
+            help=f"Some of {NETWORKS_HELP}. Default: the Guangzhou paper's five.",
+        ),
+    ] = None
+    sizes: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N,N", help="Training clips per class. Default: 50,100,200,400,600,800."),
+    ] = None
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs of each. Default: 3, or 1 without a GPU.")
+    ] = None
+    no_models: Annotated[bool, typer.Option("--no-models", help="Keep no model file of each network.")] = (
+        False
+    )
+
+
+@takes(_Train)
+def train(given: _Train) -> None:
     """Train a network from scratch on your labels. Needs the [train] extra.
 
     Run it again to resume. With few labels or no GPU, `woodnote adapt` is quicker and usually better.
     """
     try:
-        from woodnote.workflows.train import train
-
         with progress("Training", "epochs", decimals=1) as update:
-            done = train(
-                labels,
-                out,
-                recipe=recipe,
-                network=network,
-                epochs=epochs,
-                batch_size=batch_size,
-                learning_rate=learning_rate,
-                hold_out=hold_out,
-                split=split,
-                seed=seed,
-                device=device,
-                workers=workers,
-                complete=complete,
-                label_column=label_column,
-                min_confidence=min_confidence,
-                on_progress=update,
-            )
+            done = woodnote.train(**given.arguments(), network=given.network, on_progress=update)
     except KeyboardInterrupt:
         warn("Stopped. The same command resumes from the last checkpoint.")
         raise typer.Exit(130) from None
@@ -125,78 +125,26 @@ def train(
         say(f'  woodnote evaluate "{done.folder / "held-out.csv"}" --model "{done.model}" --out evaluation')
 
 
-def compare(
-    labels: options.Labels,
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the runs and the page.")],
-    test: Annotated[
-        Path | None, typer.Option("--test", metavar="LABELS", help="Labels from another period or place.")
-    ] = None,
-    recipe: Recipe = "guangzhou",
-    networks: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--networks",
-            "--network",
-            metavar="A,B",
-            help=f"Some of {NETWORKS_HELP}. Default: the Guangzhou paper's five.",
-        ),
-    ] = None,
-    sizes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--sizes", metavar="N,N", help="Training clips per class. Default: 50,100,200,400,600,800."
-        ),
-    ] = None,
-    epochs: Epochs = None,
-    repeats: Annotated[
-        int | None,
-        typer.Option("--repeats", metavar="N", help="Runs of each. Default: 3, or 1 without a GPU."),
-    ] = None,
-    batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    hold_out: HoldOut = None,
-    split: Split = "group",
-    seed: options.Seed = 0,
-    no_models: Annotated[
-        bool, typer.Option("--no-models", help="Keep no model file of each network.")
-    ] = False,
-    device: Device = None,
-    workers: Workers = None,
-    complete: options.Complete = False,
-    label_column: options.LabelColumn = None,
-    min_confidence: options.MinConfidence = 0.5,
-) -> None:
+@takes(_Compare)
+def compare(given: _Compare) -> None:
     """Compare networks, amounts of data and epochs. Needs the [train] extra.
 
     With a GPU the defaults are the Guangzhou paper's whole study. Without one they are a single run of 20
     epochs, or of 4 under 50 clips a class. Run it again to resume, or to add networks, sizes or repeats.
     """
-    if wrong := [size for size in _items(sizes) if not size.isdecimal()]:
+    if wrong := [size for size in _items(given.sizes) if not size.isdecimal()]:
         raise WoodnoteError(f"--sizes takes whole numbers, such as 50,100,200, not {wrong[0]!r}.")
     try:
-        from woodnote.workflows.compare import PAPER_NETWORKS, PAPER_SIZES, compare
+        from woodnote.workflows.compare import PAPER_NETWORKS, PAPER_SIZES
 
         with progress("Training", "%") as update:
-            done = compare(
-                labels,
-                out,
-                test=test,
-                recipe=recipe,
-                networks=_items(networks) or PAPER_NETWORKS,
-                sizes=[int(size) for size in _items(sizes)] or PAPER_SIZES,
-                epochs=epochs,
-                repeats=repeats,
-                batch_size=batch_size,
-                learning_rate=learning_rate,
-                hold_out=hold_out,
-                split=split,
-                seed=seed,
-                models=not no_models,
-                device=device,
-                workers=workers,
-                complete=complete,
-                label_column=label_column,
-                min_confidence=min_confidence,
+            done = woodnote.compare(
+                **given.arguments(),
+                test=given.test,
+                networks=_items(given.networks) or PAPER_NETWORKS,
+                sizes=[int(size) for size in _items(given.sizes)] or PAPER_SIZES,
+                repeats=given.repeats,
+                models=not given.no_models,
                 on_progress=update,
             )
     except KeyboardInterrupt:

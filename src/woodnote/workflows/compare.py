@@ -1,19 +1,17 @@
 """`woodnote compare`."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from woodnote.annotations.formats.columns import MIN_CONFIDENCE
-from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
-from woodnote.errors import WoodnoteError, with_flags
+from woodnote.errors import WoodnoteError
+from woodnote.options import takes
 from woodnote.reporting.studies import write_study
-from woodnote.training.extra import require_train_extra
+from woodnote.workflows.train import FittingOptions
 
 _log = logging.getLogger(__name__)
 
@@ -34,48 +32,32 @@ class Comparison:
     scores: pl.DataFrame
 
 
-def compare(
-    labels: Path | str,
-    out: Path | str,
-    *,
-    test: Path | str | None = None,
-    recipe: str = "guangzhou",
-    networks: Sequence[str] = PAPER_NETWORKS,
-    sizes: Sequence[int] = PAPER_SIZES,
-    epochs: int | None = None,
-    repeats: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    hold_out: float | None = None,
-    split: str = "group",
-    seed: int = 0,
-    models: bool = True,
-    device: str | None = None,
-    workers: int | None = None,
-    complete: bool = False,
-    label_column: str | None = None,
-    min_confidence: float = MIN_CONFIDENCE,
-    on_progress: Callable[[float, float], None] = lambda done, total: None,
-) -> Comparison:
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(FittingOptions):
+    recipe: str = "guangzhou"
+    test: Path | str | None = None
+    networks: Sequence[str] = PAPER_NETWORKS
+    sizes: Sequence[int] = PAPER_SIZES
+    repeats: int | None = None
+    models: bool = True
+
+
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Comparison:
     """Train each network on each number of clips per class, `repeats` times, into the folder `out`.
 
     The options are those of the command, and the defaults the Guangzhou paper's, but without a GPU one run
     of fewer epochs. Called again, it trains only what is missing.
     `on_progress` gets the percent done and 100.
     """
-    require_train_extra()
-    from woodnote.training.devices import Hardware
-    from woodnote.training.examples import Split
+    plan, division, hardware = options.settle()
     from woodnote.training.networks.catalogue import check_network
     from woodnote.training.preparation import NOTHING_HELD_OUT, examples_to_test, training_examples
-    from woodnote.training.recipes import find_recipe
     from woodnote.training.study import Study, possible_sizes
 
-    plan = find_recipe(recipe).changed(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    networks, sizes, repeats = list(dict.fromkeys(options.networks)), options.sizes, options.repeats
     for network in networks:
         check_network(network)
-    division = Split(plan.held_out_share if hold_out is None else hold_out, split, seed)
-    hardware = Hardware.choose(device, workers)
     on_cpu = hardware.device.type == "cpu"
     if repeats is None:
         repeats = 1 if on_cpu else PAPER_REPEATS
@@ -85,10 +67,10 @@ def compare(
         )
     if len(networks) * len(sizes) * repeats > MAX_RUNS:
         raise WoodnoteError(f"A study has at most {MAX_RUNS:,} runs. Pass fewer `sizes=` or `repeats=`.")
-    out = Path(out).expanduser()
+    out = Path(options.out).expanduser()
 
-    read = partial(read_labels, complete=complete, label_column=label_column, min_confidence=min_confidence)
-    label_set, test_set = read(labels), None if test is None else read(test)
+    label_set = options.read(options.labels)
+    test_set = None if options.test is None else options.read(options.test)
     training, validation = training_examples(label_set, plan, division)
     if not validation:
         raise WoodnoteError(f"A study needs clips to score on. {NOTHING_HELD_OUT}")
@@ -96,26 +78,26 @@ def compare(
     tested = None if test_set is None else examples_to_test(test_set, task, seen=label_set)
     sizes = possible_sizes(sizes, training)
     notes = []
-    if on_cpu and epochs is None:
+    if on_cpu and options.epochs is None:
         short_epochs = CPU_EPOCHS if training.class_counts.max() >= min(PAPER_SIZES) else CPU_TRIAL_EPOCHS
         notes.append(
             f"Without a GPU this is a short study of {short_epochs} epochs, too few to rank the networks. "
             f"For the whole one, pass `epochs={plan.epochs}` `repeats={PAPER_REPEATS}`."
         )
         plan = replace(plan, epochs=short_epochs)
-    notes.append(f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {split}.")
+    notes.append(f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {division.by}.")
     counts = zip(task.classes, training.class_counts, strict=True)
     if short := [f"{name} ({count:,})" for name, count in counts if count < max(sizes)]:
         notes.append(f"Classes with too few clips for a size give all they have: {', '.join(short)}.")
-    networks, seeds = list(dict.fromkeys(networks)), range(seed, seed + repeats)
-    study = Study(out, plan, networks, sizes, seeds, training, validation, tested, hardware, models)
+    seeds = range(options.seed, options.seed + repeats)
+    study = Study(out, plan, networks, sizes, seeds, training, validation, tested, hardware, options.models)
     study.check_folder()
     write_labels(validation.label_set.clips, out / "held-out.csv")
     total = len(networks) * len(sizes) * repeats
     for note in notes:
         _log.info(note)
     _log.info(f"Clips per class: {', '.join(map(str, sizes))}. Epochs: {plan.epochs}. On {hardware.name}.")
-    for runs in study.run(on_progress):
-        scores = write_study(runs, out, metric=task.metric, notes=list(map(with_flags, notes)))
+    for runs in study.run(options.on_progress):
+        scores = write_study(runs, out, metric=task.metric, notes=notes)
         _log.info(f"{len(runs)} of {total} runs are done.")
     return Comparison(out / "compare.html", task.metric, scores)

@@ -40,7 +40,7 @@ def paper_pipeline(batch: int) -> Callable[[Path], object]:
     from woodnote.dsp.spectrogram import FFT_SIZE, RATE_HZ, WINDOW_SAMPLES, power_spectrogram
     from woodnote.dsp.subtraction import subtract_noise
     from woodnote.indices.formulas import ndsi
-    from woodnote.training.networks.catalogue import build_network
+    from woodnote.training.networks import build_network
     from woodnote.training.recipes import SHENNONGJIA as RECIPE
 
     torch.set_num_threads(1)

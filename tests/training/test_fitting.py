@@ -13,12 +13,11 @@ from tests.training.clips import clip_audio
 from woodnote.errors import WoodnoteError
 from woodnote.model.front_end import FrontEnd
 from woodnote.training.batches import plain_batch
-from woodnote.training.checkpoints import Checkpoint
 from woodnote.training.devices import Hardware
 from woodnote.training.examples import Split
-from woodnote.training.fitting import fit
+from woodnote.training.fitting import Checkpoint, fit
 from woodnote.training.learner import Learner, Scorer
-from woodnote.training.networks.catalogue import NETWORKS
+from woodnote.training.networks import NETWORKS
 from woodnote.training.recipes import GUANGZHOU, SHENNONGJIA, WOODNOTE
 
 SMALL = {"front_end": FrontEnd(bands=32, fft_size=4096, hop=3600), "batch_size": 8, "epochs": 2}

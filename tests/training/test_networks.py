@@ -9,8 +9,7 @@ from torch import nn
 from tests.training.clips import sound
 from woodnote.errors import WoodnoteError
 from woodnote.training.export import count_multiply_adds
-from woodnote.training.networks.catalogue import NETWORKS, build_network
-from woodnote.training.networks.scaling import fixed_decibels, unit_decibels
+from woodnote.training.networks import NETWORKS, build_network, fixed_decibels, unit_decibels
 from woodnote.training.recipes import GUANGZHOU, RECIPES, SHENNONGJIA
 
 

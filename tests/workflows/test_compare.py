@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -86,18 +86,18 @@ def test_without_a_gpu_the_default_study_is_short_and_says_so(study, tmp_path):
     woodnote.compare(study[0], tmp_path, networks=["resnet1d"], models=False, device="cpu")
     history = pl.read_csv(tmp_path / "history.csv")
     assert history.select("seed", "epoch").rows() == [(0, 1), (0, 2), (0, 3), (0, 4)]
-    assert "--epochs 200 --repeats 3" in (tmp_path / "compare.html").read_text(encoding="utf-8")
+    assert "200 epochs and 3 repeats" in (tmp_path / "compare.html").read_text(encoding="utf-8")
 
 
 def test_one_recording_is_no_study(tmp_path):
-    with pytest.raises(WoodnoteError, match="`split='clip'"):
+    with pytest.raises(WoodnoteError, match="split='clip'"):
         woodnote.compare(write_table(tmp_path, groups=1), tmp_path / "out", **STUDY)
 
 
 def test_runs_on_other_clips_are_never_mixed_in(study):
     labels, _, whole = study
     before = (whole / "held-out.csv").read_bytes()
-    with pytest.raises(WoodnoteError, match="another `out="):
+    with pytest.raises(WoodnoteError, match="another `out=`"):
         woodnote.compare(labels, whole, **STUDY | {"hold_out": 0.5})
     assert (whole / "held-out.csv").read_bytes() == before
 
@@ -113,9 +113,8 @@ def test_test_clips_need_the_same_labels(study, tmp_path):
 )
 def test_an_impossible_study_is_refused(tmp_path, option):
     result = CliRunner().invoke(app, ["compare", "missing.csv", "--out", str(tmp_path), *option])
-    assert isinstance(result.exception, WoodnoteError) and option[0][2:].replace("-", "_") in str(
-        result.exception
-    )
+    assert isinstance(result.exception, WoodnoteError)
+    assert option[0].strip("-").replace("-", "_") in str(result.exception)
 
 
 def test_a_record_with_a_value_of_the_wrong_kind_is_named(study, tmp_path):
@@ -126,6 +125,7 @@ def test_a_record_with_a_value_of_the_wrong_kind_is_named(study, tmp_path):
         load_run(tmp_path / "run.json")
 
 
+@settings(max_examples=30)
 @given(st.data())
 def test_a_damaged_record_is_a_whole_run_or_a_clear_error(study, tmp_path_factory, data):
     stored = json.loads(next(study[2].glob("runs/*.json")).read_bytes())

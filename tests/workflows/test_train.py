@@ -99,13 +99,13 @@ def test_one_class_is_answered_with_what_to_add(tmp_path, recipe):
     [
         ({"recipe": "Beijing"}, "shennongjia, guangzhou"),
         ({"network": "vgg"}, "resnet18"),
-        ({"epochs": 0}, "`epochs="),
-        ({"batch_size": 1}, "`batch_size="),
-        ({"learning_rate": float("nan")}, "`learning_rate="),
-        ({"hold_out": 20}, "`hold_out="),
+        ({"epochs": 0}, "`epochs=`"),
+        ({"batch_size": 1}, "`batch_size=`"),
+        ({"learning_rate": float("nan")}, "`learning_rate=`"),
+        ({"hold_out": 20}, "`hold_out=`"),
         ({"split": "random"}, "group or clip"),
-        ({"seed": -1}, "`seed="),
-        ({"workers": -1}, "`workers="),
+        ({"seed": -1}, "`seed=`"),
+        ({"workers": -1}, "`workers=`"),
     ],
 )
 def test_a_wrong_option_is_refused_before_the_labels_are_read(tmp_path, option, message):

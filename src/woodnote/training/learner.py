@@ -16,7 +16,7 @@ from woodnote.training.devices import Hardware
 from woodnote.training.examples import Examples
 from woodnote.training.export import export_model
 from woodnote.training.history import Epoch
-from woodnote.training.networks.catalogue import build_network
+from woodnote.training.networks import build_network
 from woodnote.training.recipes import Recipe
 from woodnote.training.tasks import Task
 

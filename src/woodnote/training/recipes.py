@@ -11,7 +11,7 @@ from woodnote.training.augmentation import guangzhou_augmentation, shennongjia_a
 from woodnote.training.batches import AugmentedBatches, Batches
 from woodnote.training.examples import Examples
 from woodnote.training.mixed_batches import MixedBatches
-from woodnote.training.networks.scaling import Scaling, fixed_decibels, unit_decibels
+from woodnote.training.networks import Scaling, fixed_decibels, unit_decibels
 from woodnote.training.tasks import MultiLabel, Scenes, Task
 
 

@@ -14,11 +14,10 @@ from woodnote.errors import WoodnoteError
 from woodnote.model.file import save_model
 from woodnote.storage import replacing, writing
 from woodnote.training.batches import Batch, plain_batch
-from woodnote.training.checkpoints import Checkpoint
 from woodnote.training.devices import Hardware
 from woodnote.training.examples import Examples
 from woodnote.training.export import count_multiply_adds
-from woodnote.training.fitting import fit
+from woodnote.training.fitting import Checkpoint, fit
 from woodnote.training.history import Run
 from woodnote.training.learner import Learner
 from woodnote.training.recipes import Recipe

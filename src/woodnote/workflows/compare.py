@@ -51,8 +51,8 @@ def compare(options: CompareOptions) -> Comparison:
     `on_progress` gets the percent done and 100.
     """
     plan, division, hardware = options.settle()
-    from woodnote.training.networks.catalogue import check_network
-    from woodnote.training.preparation import NOTHING_HELD_OUT, examples_to_test, training_examples
+    from woodnote.training.examples import NOTHING_HELD_OUT, examples_to_test, training_examples
+    from woodnote.training.networks import check_network
     from woodnote.training.study import Study, possible_sizes
 
     networks, sizes, repeats = list(dict.fromkeys(options.networks)), options.sizes, options.repeats
@@ -71,7 +71,7 @@ def compare(options: CompareOptions) -> Comparison:
 
     label_set = options.read(options.labels)
     test_set = None if options.test is None else options.read(options.test)
-    training, validation = training_examples(label_set, plan, division)
+    training, validation = training_examples(label_set, plan.task, division)
     if not validation:
         raise WoodnoteError(f"A study needs clips to score on. {NOTHING_HELD_OUT}")
     task = training.task
@@ -82,7 +82,7 @@ def compare(options: CompareOptions) -> Comparison:
         short_epochs = CPU_EPOCHS if training.class_counts.max() >= min(PAPER_SIZES) else CPU_TRIAL_EPOCHS
         notes.append(
             f"Without a GPU this is a short study of {short_epochs} epochs, too few to rank the networks. "
-            f"For the whole one, pass `epochs={plan.epochs}` `repeats={PAPER_REPEATS}`."
+            f"The whole one has {plan.epochs} epochs and {PAPER_REPEATS} repeats."
         )
         plan = replace(plan, epochs=short_epochs)
     notes.append(f"Recipe {plan.identity}; {len(validation):,} validation clips, split by {division.by}.")

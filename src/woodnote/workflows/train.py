@@ -99,11 +99,10 @@ def train(options: TrainOptions) -> Training:
     """
     plan, division, hardware = options.settle()
     from woodnote.training.batches import plain_batch
-    from woodnote.training.checkpoints import Checkpoint
-    from woodnote.training.fitting import fit
+    from woodnote.training.examples import training_examples
+    from woodnote.training.fitting import Checkpoint, fit
     from woodnote.training.learner import Learner
-    from woodnote.training.networks.catalogue import check_network
-    from woodnote.training.preparation import training_examples
+    from woodnote.training.networks import check_network
 
     network = plan.network if options.network is None else options.network
     check_network(network)
@@ -111,7 +110,7 @@ def train(options: TrainOptions) -> Training:
     check_replaceable(out)
     folder = out.with_name(f"{out.stem}-training")
 
-    training, held_out = training_examples(options.read(options.labels), plan, division)
+    training, held_out = training_examples(options.read(options.labels), plan.task, division)
     task = training.task
     learner = Learner(network, plan, task, seed=options.seed, hardware=hardware)
     checkpoint = Checkpoint(folder / "checkpoint.pt", learner, training.fingerprint + held_out.fingerprint)

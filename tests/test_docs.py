@@ -1,10 +1,13 @@
 """The README and the manual stay true: their commands and examples run, and their links lead somewhere."""
 
+import doctest
+import inspect
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 import typer.main
@@ -146,3 +149,29 @@ def test_relative_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     assert [page for page in PAGES if page != "README.md" and f"]({page})" not in PAGES["README.md"]] == []
+
+
+PUBLIC = {name: getattr(woodnote, name) for name in woodnote.__all__} | {
+    f"indices.{name}": getattr(woodnote.indices, name) for name in woodnote.indices.__all__
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_is_documented_with_an_example_that_runs(in_survey, name):
+    public = PUBLIC[name]
+    text = inspect.getdoc(public)
+    if inspect.isfunction(public):
+        described = text + (inspect.getdoc(woodnote.analyze) if name == "watch" else "")
+        listed = re.findall(r"\w+", " ".join(re.findall(r"^\w[\w, ]*$", described, re.MULTILINE)))
+        assert set(inspect.signature(public).parameters) <= set(listed)
+    assert f"`{name}" in PAGES["docs/python.md"]
+    examples = doctest.DocTestParser().get_doctest(text, {"woodnote": woodnote, "np": np}, name, None, None)
+    assert examples.examples and not doctest.DocTestRunner().run(examples).failed
+
+
+def test_the_librarys_messages_name_no_flags():
+    """The command respells `name=`. Only its own help, and commands to paste, hold flags."""
+    for path in Path(woodnote.__file__).parent.rglob("*.py"):
+        if path.parent.name != "cli" and path.name not in ("commands.py", "errors.py"):
+            lines = [line for line in path.read_text("utf-8").splitlines() if "`woodnote " not in line]
+            assert not re.findall(r"(?<![\w-])--[a-z].*", "\n".join(lines)), path

@@ -85,7 +85,7 @@ def aci(spectrogram: Spectrogram | ArrayLike) -> float:
     --------
     >>> noise = np.random.default_rng(0).normal(0, 0.1, 60 * 24_000)
     >>> round(woodnote.indices.aci(woodnote.spectrogram(noise, 24_000)))
-    196
+    197
     """
     return _measure(spectrogram, "aci")
 
@@ -152,7 +152,7 @@ def bi(spectrogram: Spectrogram | ArrayLike) -> float:
     --------
     >>> noise = np.random.default_rng(0).normal(0, 0.1, 60 * 24_000)
     >>> round(woodnote.indices.bi(woodnote.spectrogram(noise, 24_000)))
-    2
+    1
     """
     return _measure(spectrogram, "bi")
 

@@ -61,8 +61,37 @@ def export(
 ) -> Path:
     """Write results in a form that other tools open, with thresholds, sites and zones applied.
 
-    `table` is files, windows, indices, hourly, daily, raven, audacity, clips or labels. The other options
-    are those of the command, which docs/exports.md lists.
+    An option that the table would ignore is refused. docs/exports.md describes each table.
+
+    Parameters
+    ----------
+    folder
+        A results folder, or `Results`.
+    table
+        What to write, such as "windows", "hourly", "raven", "clips" or "labels".
+    to
+        A file ending in .csv or .parquet, or a folder for exports of many files.
+    sites, timezone, clock_offset, thresholds
+        As in `open_results`.
+    site, since, until
+        Only this site and period, on the site's clock. A date alone is that whole day.
+    label
+        Only this label, or these.
+    min_score, max_score
+        Choose windows by these scores, and not by the label's threshold.
+    limit
+        The most clips for each label.
+    surroundings_s
+        Seconds of audio before and after each clip.
+    audio
+        Where the recordings are, if they have moved since the analysis.
+    labels, reviewer
+        The labels file, by default the survey's own, and the one person whose answers are wanted.
+
+    Examples
+    --------
+    >>> woodnote.export("results", "hourly", "hourly.csv", site="oak").name
+    'hourly.csv'
     """
     given = {
         "`site=`": site,
@@ -131,7 +160,7 @@ def _check_options(table: str, given: Iterable[str]) -> None:
 
 
 def _time(given: datetime | str | None, option: str) -> datetime | None:
-    """A date alone is a whole day, so `--until` takes in the day that it names."""
+    """A date alone is a whole day, so `until` takes in the day that it names."""
     if not isinstance(given, str):
         return given
     try:

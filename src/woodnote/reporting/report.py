@@ -8,28 +8,26 @@ from markupsafe import Markup
 
 import woodnote
 from woodnote import wording
-from woodnote.errors import WoodnoteError, warn, with_flags
+from woodnote.errors import warn, with_flags
 from woodnote.reporting import payload, titles
 from woodnote.reporting.findings import findings
 from woodnote.reporting.methods import methods
 from woodnote.reporting.pages import write_page
 from woodnote.reporting.parts import Parts
 from woodnote.results.reading import Results
-from woodnote.results.weather_table import keep, kept
 from woodnote.stats.daylight import clock_warnings
 from woodnote.stats.summaries import TRACE_SHARE
 from woodnote.stats.survey import Survey
-from woodnote.stats.weather import Weather, join_weather
-from woodnote.weather.station import read_station
+from woodnote.stats.weather import report_weather
+from woodnote.weather.options import WeatherOptions
 
 REPORT_NAME = "report.html"
 
 
-def write_report(results: Results, *, weather: Path | None = None) -> Path:
+def write_report(results: Results, *, weather: WeatherOptions | None = None) -> Path:
     """Write the report into the results folder."""
-    station = None if weather is None else read_station(weather)
     survey = Survey.of(results)
-    parts = Parts.of(survey, join_weather(survey, station) if station else _kept_weather(survey))
+    parts = Parts.of(survey, report_weather(survey, weather or WeatherOptions()))
     frames, facts = payload.tables(parts)
     warnings = list(clock_warnings(parts.dawns_h).values())
     first, last = parts.sites.select(pl.min("first"), pl.max("last")).row(0)
@@ -51,18 +49,6 @@ def write_report(results: Results, *, weather: Path | None = None) -> Path:
         payload=payload.pack(frames, facts),
         plotly=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
     )
-    if weather is not None:
-        keep(results.path, weather)
     for warning in warnings:
         warn(warning)
     return path
-
-
-def _kept_weather(survey: Survey) -> Weather | None:
-    """An earlier run's table may not fit this run's sites, which must not cost the rest of the report."""
-    table = kept(survey.results.path)
-    try:
-        return join_weather(survey, read_station(table)) if table else None
-    except WoodnoteError as error:
-        warn(f"The report leaves out the weather table that it was given earlier. {error}")
-        return None

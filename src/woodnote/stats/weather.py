@@ -7,16 +7,30 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from woodnote.errors import WoodnoteError
+from woodnote.errors import WoodnoteError, warn, with_flags
+from woodnote.results.weather_table import chosen, keep
 from woodnote.stats.estimates import estimate
 from woodnote.stats.summaries import Measure, roll_up
 from woodnote.stats.survey import DATE, STEP_MINUTES, Survey
 from woodnote.tables.values import quoted
-from woodnote.weather.station import DAY, HOUR, Station
+from woodnote.weather.options import WeatherOptions
+from woodnote.weather.periods import DAY, in_hours
+from woodnote.weather.station import ASK_ZONE, SOURCES, Station, read_station
 from woodnote.wording import listed
 
 # Rain and wind are stacked, with the totals of each under this one name.
 _HEARD = Measure("source", "heard")
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """`periods` has a row for each site and period with audio and a reading, on the site's clock.
+
+    Its columns are `time`, `end`, `rain` in mm/h, `wind` in m/s, and the survey's totals.
+    """
+
+    periods: pl.DataFrame
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +46,75 @@ class Weather:
     notes: list[str]
 
 
-def join_weather(survey: Survey, station: Station) -> Weather:
-    sources = [source for source in station.units if survey.has("source", source)]
+def measured_weather(survey: Survey, given: WeatherOptions) -> Measured | None:
+    """From the table that is given, or else the survey's. What is given and fits becomes the survey's."""
+    found = chosen(survey.results.path, given)
+    if found is None:
+        return None
+    measured = _join(survey, read_station(*found))
+    if not given.is_empty:
+        keep(survey.results.path, *found)
+    return measured
+
+
+def report_weather(survey: Survey, given: WeatherOptions) -> Weather | None:
+    """An earlier run's table may no longer be readable or fit the sites, which must not cost the report."""
+    try:
+        measured = measured_weather(survey, given)
+        return _against_heard(survey, measured) if measured else None
+    except WoodnoteError as error:
+        if not given.is_empty:
+            raise
+        warn(f"The report leaves out the weather table that it was given earlier. {error}")
+        return None
+
+
+def _against_heard(survey: Survey, measured: Measured) -> Weather:
+    rows = measured.periods
+    read = [source for source in SOURCES if rows[source].is_not_null().any()]
+    sources = [source for source in read if survey.has("source", source)]
     if not sources:
-        raise WoodnoteError(
-            f"{station.path} measures {listed(list(station.units))}, for which this run's model has "
-            "no label. Leave out `weather=`."
+        raise WoodnoteError(f"The weather table measures {listed(read)}, for which the model has no label.")
+    length = pl.col("end") - pl.col("time")
+    units = {"rain": "mm/h", "wind": "m/s"}
+    if rows.select((length >= DAY).all()).item():
+        rows, units["rain"] = rows.with_columns((pl.col("rain") * 24).round(3)), "mm/day"
+    stacked = [
+        rows.drop_nulls(source).select(
+            "site",
+            "time",
+            "recorded_s",
+            Measure("source", source).total.alias(f"total:{_HEARD.key}"),
+            source=pl.lit(source),
+            minutes=length.dt.total_seconds() / 60,
+            measured=source,
         )
+        for source in sources
+    ]
+    return Weather(
+        periods=pl.concat(stacked).select(
+            "site", "source", "time", "minutes", "measured", "recorded_s", heard=_HEARD.mean
+        ),
+        classes=pl.concat(map(_classes, stacked)),
+        units={source: units[source] for source in sources},
+        notes=list(map(with_flags, measured.notes)),
+    )
+
+
+def _join(survey: Survey, station: Station) -> Measured:
     notes = list(station.notes)
     joined, unplaced = [], []
     by_site = station.by_site(survey.sites)
     for site in survey.results.sites.filter(pl.col("site").is_in(list(by_site))).iter_rows(named=True):
-        readings = by_site[site["site"]]
-        if site["utc_offset_s"] is None and readings["offset_s"].is_not_null().any():
+        readings, offset_s = by_site[site["site"]], site["utc_offset_s"]
+        is_daily = (readings["length"] >= DAY).all()
+        has_offsets = readings["offset_s"].is_not_null().any()
+        if offset_s is None and has_offsets and not is_daily:
             unplaced.append(site["site"])
-        else:
-            local = _on_site_clock(readings, site["utc_offset_s"], site["timezone"], station)
-            joined += [_join_site(survey, site["site"], local, station, source) for source in sources]
+            continue
+        if offset_s is not None and (has_offsets or not is_daily):
+            readings = _on_site_clock(readings, offset_s, site["timezone"], station)
+        joined.append(_with_audio(survey, site["site"], in_hours(readings)))
     advice = (
         f"The station's times are tied to UTC, but the recorder clock at {listed(unplaced[:5])} states no "
         "offset. Give it with `clock_offset=` or in the sites table."
@@ -58,68 +124,61 @@ def join_weather(survey: Survey, station: Station) -> Weather:
         raise WoodnoteError(
             f"{station.path}: {advice if unplaced else _why_nothing_matches(survey, station)}"
         )
-    totals = pl.concat(matched)
+    periods = pl.concat(matched)
     notes += [advice] if unplaced else []
-    if missed := sorted({*survey.sites} - {*totals["site"]} - {*unplaced}):
+    if missed := sorted({*survey.sites} - {*periods["site"]} - {*unplaced}):
         notes.append(f"No reading matches the audio of {listed(missed)}.")
-    if unused := sorted({*station.readings["site"]} - {rows["site"][0] for rows in by_site.values()}):
+    if unused := sorted(
+        {*station.readings["site"].unique()} - {rows["site"][0] for rows in by_site.values()}
+    ):
         notes.append(f"The readings of {listed(unused[:5])} are not used, as no site has such a name.")
-    return Weather(
-        periods=totals.select(
-            "site", "source", "time", "minutes", "measured", "recorded_s", heard=_HEARD.mean
-        ),
-        classes=pl.concat(_classes(rows) for rows in totals.partition_by("source")),
-        units={source: station.units[source] for source in sources if source in totals["source"]},
-        notes=notes,
-    )
+    return Measured(periods, notes)
 
 
 def _on_site_clock(
-    readings: pl.DataFrame, site_offset_s: int | None, zone: str | None, station: Station
+    readings: pl.DataFrame, site_offset_s: int, zone: str | None, station: Station
 ) -> pl.DataFrame:
     """A stamp with no offset is local time, which may change its offset while a site's clock does not."""
     stamp, offset_s = pl.col("time"), pl.col("offset_s")
-    if site_offset_s is None or readings["step"][0] >= DAY:
-        return readings
-    if zone and "/" in zone:
+    if zone and "/" in zone and readings["offset_s"].has_nulls():
         civil = stamp.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        # A logger that records the hour which daylight saving skips keeps standard time all year.
-        if station.keeps_standard_time or readings.select(civil.is_null().any()).item():
-            zone_offset = civil.dt.base_utc_offset().forward_fill().backward_fill()
-        else:
-            zone_offset = civil.dt.base_utc_offset() + civil.dt.dst_offset()
-        offset_s = offset_s.fill_null(zone_offset.dt.total_seconds())
+        summer = civil.dt.dst_offset()
+        # A logger that records the hour which summer time skips keeps standard time all year.
+        is_standard = station.clock == "standard" or readings.select(civil.is_null().any()).item()
+        if (
+            not is_standard
+            and station.clock == "logger"
+            and readings.select((summer != timedelta()).any()).item()
+        ):
+            raise WoodnoteError(
+                f"{station.path} does not say whether the logger's clock was on summer time, which {zone} "
+                f"has on these dates. Give {ASK_ZONE}."
+            )
+        zone_offset = civil.dt.base_utc_offset().forward_fill().backward_fill()
+        offset_s = offset_s.fill_null(
+            (zone_offset if is_standard else zone_offset + summer).dt.total_seconds()
+        )
+    elif station.clock == "standard" and not zone:
+        raise WoodnoteError(
+            f"{station.path} is in standard time, but the sites' zone is unknown. Give their positions, "
+            f"`timezone=` or {ASK_ZONE}."
+        )
     return readings.with_columns(time=stamp + pl.duration(seconds=(site_offset_s - offset_s).fill_null(0)))
 
 
-def _join_site(
-    survey: Survey, site: str, readings: pl.DataFrame, station: Station, source: str
-) -> pl.DataFrame:
-    """Readings closer than an hour are gathered into hours, as a bucket may tip only now and then."""
-    step = readings["step"][0]
-    period = max(step, HOUR)
-    end, value = pl.col("time"), pl.col(source)
-    if step < HOUR:
-        end = (end - timedelta(seconds=1)).dt.truncate("1h") + HOUR
-    per = station.rain_per if source == "rain" else None
-    measured = (
-        readings.drop_nulls(source)
-        .group_by(end.alias("end"))
-        .agg(measured=value.sum() / (period / per) if per else value.mean())
-        .sort("end")
+def _with_audio(survey: Survey, site: str, hours: pl.DataFrame) -> pl.DataFrame:
+    measured = hours.filter(pl.any_horizontal(pl.col(*SOURCES).is_not_null())).select(
+        pl.col(*SOURCES).round(6), start=pl.col("time") - pl.col("length"), end="time"
     )
-    measure = Measure("source", source)
     middle = pl.col("time") + timedelta(minutes=STEP_MINUTES / 2)
-    heard = survey.timed.filter(site=site).select(
-        middle, measure.weight, measure.total.alias(f"total:{_HEARD.key}")
+    heard = [measure.total for measure in survey.of_kind("source") if measure.name in SOURCES]
+    paired = (
+        survey.timed.filter(site=site)
+        .select(middle, "recorded_s", *heard)
+        .join_asof(measured, left_on="time", right_on="end", strategy="forward")
+        .filter(pl.col("time") > pl.col("start"))
     )
-    paired = heard.join_asof(measured, left_on="time", right_on="end", strategy="forward", tolerance=period)
-    return roll_up(paired.drop_nulls("end"), "end", "measured").with_columns(
-        site=pl.lit(site),
-        source=pl.lit(source),
-        time=pl.col("end") - period,
-        minutes=period.total_seconds() / 60,
-    )
+    return roll_up(paired, "start", "end", *SOURCES).rename({"start": "time"}).with_columns(site=pl.lit(site))
 
 
 def _classes(totals: pl.DataFrame) -> pl.DataFrame:

@@ -1,19 +1,51 @@
-"""The time of each row of a station's table, from one column or several, and its offset from UTC."""
+"""The time of each row of a station's table, from one column or several, and the zone that it states."""
 
 import re
 from contextlib import suppress
 from datetime import datetime
-from itertools import pairwise
 
 import polars as pl
 
 from woodnote.errors import WoodnoteError
-from woodnote.tables.dates import parse_times
-from woodnote.tables.read import Table
-from woodnote.tables.values import CellError, parse_offset, plain
-from woodnote.weather.columns import UTC_COLUMNS
+from woodnote.tables.dates import has_time_of_day, parse_times
+from woodnote.tables.read import Expected, Table
+from woodnote.tables.values import CellError, plain, quoted
 
-_STATED_OFFSET = re.compile(r"(?:UTC|GMT) ?(?:[+-] ?\d{1,2}(?::?\d\d|\.\d+)?)?(?![A-Z])", re.IGNORECASE)
+_OFFSET = r"(?:UTC|GMT) ?(?:[+-] ?\d{1,2}(?::?\d\d|\.\d+)?)?(?![A-Z])"
+_ZONE_NAME = r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[\w/-]+"
+_ZONE = re.compile(f"{_OFFSET}|{_ZONE_NAME}", re.IGNORECASE)
+# CST is the name of three zones, so no abbreviation is read.
+_ABBREVIATION = re.compile(r"(?<![A-Za-z])(?:[A-Z]{1,3}T|MES?Z)(?![A-Za-z])")
+_QUALIFIER = r"start|begin|end|local|standard|lst|utc|gmt|valid|observation"
+
+
+def _heading(name: str) -> re.Pattern[str]:
+    """`name`, alone or with its zone or the end of the period that it marks."""
+    after = rf"(?:[ _,-]*(?:{_QUALIFIER})(?![a-z]).*| ?[(\[].*)?"
+    return re.compile(rf"^(?:(?:{_QUALIFIER})[ _]?)*(?:{name}){after}$", re.IGNORECASE)
+
+
+TIME_COLUMNS: Expected = {
+    "timestamp": (
+        "zeitstempel",
+        "fecha y hora",
+        "观测时间",
+        "日期时间",
+        _heading(r"date[\W_]*(?:and\W*)?time|time[ _]?stamp"),
+    ),
+    "date": ("datum", "fecha", "日期", "yyyymmdd", _heading("date")),
+    "time": ("uhrzeit", "zeit", "heure", "hora", "时间", _heading("time")),
+    "year": ("yyyy", "年"),
+    "month": ("月",),
+    "day": ("日",),
+    "hour": ("hh", "hr", "时"),
+    "minute": (),
+}
+
+
+def headings(table: Table) -> str:
+    names = [quoted(name) for name in table.header if name]
+    return ", ".join(names[:60]) + (f" and {len(names) - 60} more" if len(names) > 60 else "")
 
 
 def time_keys(table: Table) -> list[str]:
@@ -28,11 +60,13 @@ def time_keys(table: Table) -> list[str]:
     if "time" in table:
         return ["time"]
     raise WoodnoteError(
-        f"{table.path} has no column of dates. Name it 'time', or give two columns named 'date' and 'time'."
+        f"{table.path} has no column of dates that Woodnote knows. Its columns are {headings(table)}. "
+        "Name the one with `time_column=`, or call two columns 'date' and 'time'."
     )
 
 
-def read_stamps(table: Table) -> list[datetime | None]:
+def read_stamps(table: Table, order: str | None) -> tuple[list[datetime | None], bool]:
+    """Each row's time as written, and whether the rows give dates alone."""
     keys = time_keys(table)
     of_date = [key for key in keys if key not in ("time", "hour", "minute")] or keys
     dates = ["-".join(filter(None, cells)) for cells in zip(*map(table.texts, of_date), strict=True)]
@@ -48,7 +82,19 @@ def read_stamps(table: Table) -> list[datetime | None]:
         dates = [_joined(date, time) for date, time in zip(dates, times, strict=True)]
     # Davis stations write 1:30p for 1:30 pm.
     stamps = [re.sub(r"(?<=:\d\d) ?([ap])$", r" \1m", stamp) for stamp in dates]
-    return table.parsed(keys[0], lambda _: parse_times(stamps))
+    # A date that can be read in one order only settles the order of the whole column.
+    settling = {"day-first": ["31/01/2000"], "month-first": ["01/31/2000"]}.get(order or "", [])
+
+    def parse(_: list[str]) -> list[datetime | None]:
+        try:
+            return parse_times(stamps + settling)[: len(stamps)]
+        except CellError as error:
+            if "first" not in str(error):
+                raise
+            advice = 'say `weather_dates="day-first"` or `weather_dates="month-first"`'
+            raise CellError(min(error.index, len(stamps) - 1), f"{error}, or {advice}") from error
+
+    return table.parsed(keys[0], parse), not any(map(has_time_of_day, stamps))
 
 
 def _time_of_day(text: str) -> str:
@@ -71,23 +117,20 @@ def _joined(date: str, time: str) -> str:
     return f"{day} {time}".strip()
 
 
-def stated_offset_s(table: Table, below_header: list[list[str]]) -> int | None:
-    """The offset of all the rows, from a time column's name or unit, or from above the header."""
+def stated_zone(table: Table, below_header: list[list[str]], otherwise: str | None) -> str | None:
+    """The zone in a time column's heading or unit, or above the header. None if it cannot be read."""
     keys = time_keys(table)
-    if any(table.name(key).upper() in UTC_COLUMNS for key in keys):
-        return 0
-    above = table.preamble
-    for names, values in pairwise(above):
-        # Open-Meteo has a small table of its own there.
-        seconds = dict(zip(names, values, strict=False)).get("utc_offset_seconds", "")
-        if re.fullmatch(r"-?[0-9]{1,5}", seconds):
-            return int(seconds)
     texts = [row[table.columns[key]] for row in (table.header, *below_header) for key in keys]
-    texts += [line for row in above if re.search("time|zone", line := " ".join(row), re.IGNORECASE)]
-    for text in texts:
-        if found := _STATED_OFFSET.search(plain(text)):
-            try:
-                return parse_offset(found[0])
-            except ValueError as error:
-                raise WoodnoteError(f"{table.path}: {error}. Correct it in the header.") from error
-    return None
+    lines = [line for row in table.preamble if re.search(r"(?i)\btimes?\b|zone", line := " ".join(row))]
+    for text in map(plain, texts + lines):
+        if found := _ZONE.search(text):
+            return found[0]
+        if re.search(r"(?i)(?<![a-z])lst(?![a-z])|standard", text):
+            return "standard"
+    zone_lines = [line for line in lines if "zone" in line.lower()]
+    abbreviated = (found for text in texts for found in _ABBREVIATION.findall(text))
+    return None if zone_lines or set(abbreviated) - {"LT"} else otherwise
+
+
+def stamps_starts(table: Table) -> bool:
+    return any(re.search("start|begin", table.name(key), re.IGNORECASE) for key in time_keys(table))

@@ -1,37 +1,69 @@
-"""A weather station's table, as stations export it."""
+"""A weather station's table. What neither its format nor the user says about it is asked, never guessed."""
 
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, tzinfo
 from pathlib import Path
 
 import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.sites.zones import parse_zone
-from woodnote.tables.read import Table, header_key, read_table
+from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.values import format_offset, plain, quoted
-from woodnote.weather.columns import EXPECTED, RATE, RUNNING_TOTAL, WIND, measurements, unit_size
-from woodnote.weather.stamps import read_stamps, stated_offset_s, time_keys
+from woodnote.weather.formats import ERA5, HOBO, PLAIN, UNKNOWN, Format, only_rows, recognise
+from woodnote.weather.options import RAIN_KINDS, WeatherOptions
+from woodnote.weather.periods import (
+    DAY,
+    INSTANT,
+    TOTALS,
+    counts_tips,
+    doubt_about_depths,
+    periods,
+    usual_step,
+)
+from woodnote.weather.stamps import TIME_COLUMNS, headings, read_stamps, stamps_starts, stated_zone, time_keys
+from woodnote.weather.values import Unit, measurement, numbers, parse_unit, units_in_cells
+from woodnote.wording import listed
 
-HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+SOURCES = ("rain", "wind")
+# Times that take their offset from the site, and how a sentence names them.
+_SITE_CLOCKS = {
+    "local": "the site’s local time",
+    "standard": "the site’s standard time, all year",
+    "logger": "the site’s time",
+}
+_EXPECTED: Expected = {
+    **TIME_COLUMNS,
+    "site": (
+        "site name",
+        "site id",
+        "station name",
+        "station",
+        "station id",
+        "location",
+        "location id",
+        "站点",
+    ),
+    # So that a header of unknown names is still found, and can be listed.
+    "any heading": (re.compile(r"^[^\W\d]{2}"),),
+}
 # It has a digit, and is not the unit of the column.
 _A_TIME = re.compile(r"(?!\W*(?:UTC|GMT))\D*\d")
+_MAY_BE_RAIN = re.compile(r"(?<![dgrt])rain|pr[eé]cip|prcp", re.IGNORECASE)
+_UNITS = {"rain": "mm, cm, m, in, mm/h, or a tip's depth such as '0.2 mm'", "wind": "m/s, km/h, mph or knots"}
+_ASK_KIND = f"`rain_kind=` ({'; '.join(f'{kind}: {meaning}' for kind, meaning in RAIN_KINDS.items())})"
+ASK_ZONE = "`weather_timezone=` (local, standard, or a zone such as UTC, UTC+1 or Europe/Paris)"
 
 
 @dataclass(frozen=True, eq=False)
 class Station:
-    """`readings` has `site`, `time` (the end of a reading's period), `offset_s` (null for local time), the
-    usual `step` between readings, and a column for each source of `units`.
-
-    Rain is the depth of each reading, to be shown per `rain_per`; it is a rate already if that is None.
-    """
+    """`readings` has a `site` and the columns of `periods`. Where `offset_s` is null, `clock` applies."""
 
     path: Path
     readings: pl.DataFrame
-    units: dict[str, str]
-    rain_per: timedelta | None
-    keeps_standard_time: bool
+    sources: list[str]
+    clock: str
     notes: list[str]
 
     def by_site(self, sites: list[str]) -> dict[str, pl.DataFrame]:
@@ -45,59 +77,84 @@ class Station:
         return dict.fromkeys(sites, self.readings) if len(stations) == 1 and not named else named
 
 
-def read_station(path: Path) -> Station:
-    table, below_header = _reading_rows(_with_two_row_names(read_table(path, expected=EXPECTED)))
-    keys = {source: key for source, key in (("rain", "rain"), ("wind", "wind speed")) if key in table}
-    if not keys:
-        raise WoodnoteError(
-            f"{path} has no column of rain or wind among {', '.join(map(quoted, table.header[:12]))}. "
-            "Name them like 'rain (mm)' and 'wind speed (m/s)'."
-        )
-    stamps = read_stamps(table)
-    is_daily = all(stamp.time() == time() for stamp in stamps if stamp)
-    offset_s = stated_offset_s(table, below_header)
-    readings = _timed_rows(table, stamps, offset_s, is_daily=is_daily)
-    units = {}
-    for source, key in keys.items():
-        column = table.columns[key]
-        size = unit_size(source, [row[column] for row in (table.header, *below_header, *table.rows[:20])])
-        values = pl.Series(measurements(table, key), dtype=pl.Float64) * (size or 1.0)
-        readings = readings.with_columns(values.alias(source))
-        units[source] = ("mm" if source == "rain" else "m/s") if size else "table’s unit"
-    readings = _in_order(readings, path, DAY if is_daily else HOUR)
-    time_names = " ".join(map(table.name, time_keys(table)))
-    stamps_starts = not is_daily and bool(re.search("start|begin", time_names, re.IGNORECASE))
-    if stamps_starts:
-        readings = readings.with_columns(pl.col("time") + pl.col("step"))
+def read_station(path: Path, given: WeatherOptions) -> Station:
+    expected = {**_EXPECTED, "timestamp": (given.time_column,)} if given.time_column else _EXPECTED
+    known, table = recognise(read_table(path, expected=expected))
+    if given.time_column:
+        table = _with_column(table, "timestamp", _named(table, "time", given.time_column))
+    table, below_header = _reading_rows(table)
+    table, found_units = _with_measurements(table, below_header, known, given)
+    stamps, dates_alone = read_stamps(table, given.weather_dates)
+    at_midnight = len(stamps) > 1 and all(stamp.time() == time() for stamp in stamps if stamp)
+    zone = given.weather_timezone or stated_zone(table, below_header, known.zone)
+    rows = _timed_rows(table, stamps, zone)
+    edge = given.weather_stamps or (
+        "start" if dates_alone or stamps_starts(table) else known.midnight if at_midnight else "end"
+    )
+    kind = given.rain_kind or _kind(table, known, found_units.get("rain"), is_daily=at_midnight)
 
-    used = " and ".join(f"“{table.name(key)}”" for key in keys.values())
-    about_times = _about_times(readings, "start" if stamps_starts else "end")
-    notes = [
-        f"From {used} of {path.name}.",
-        "Each row is one day of the site’s clock." if is_daily else about_times,
+    questions = [
+        f"the unit of {quoted(table.name(source))}: give `{source}_unit=` ({_UNITS[source]})"
+        for source, unit in found_units.items()
+        if unit is None
     ]
-    rain_per = None
-    if "rain" in keys:
-        rain_per = None if RATE.search(table.name("rain")) else DAY if is_daily else HOUR
-        units["rain"] += "/day" if rain_per == DAY else "/h"
-        named_total = RUNNING_TOTAL.search(table.name("rain")) and not is_daily
-        if rain_per and (named_total or _only_grows(readings)):
-            readings = readings.with_columns(rain=_increments())
-            notes.append("Rain is a running total there, so its rises were used.")
-    if missing := readings.select(pl.any_horizontal(pl.col(*keys).is_null()).sum()).item():
-        notes.append(f"Rows with a missing value: {missing:,} of {readings.height:,}.")
-    standard = bool(re.search(r"\bLST\b|standard", time_names, re.IGNORECASE))
-    return Station(path, readings, units, rain_per, standard, notes)
+    if kind is None:
+        questions.append(f"what kind of reading {quoted(table.name('rain'))} is: give {_ASK_KIND}")
+    if zone is None and not dates_alone and rows["offset_s"].has_nulls():
+        questions.append(f"the zone of its times: give {ASK_ZONE}")
+    if edge is None:
+        questions.append("whether 00:00 is the start or the end of a row's day: give `weather_stamps=`")
+    if questions or kind is None:
+        raise _left_open(table, questions)
+
+    units = {source: unit for source, unit in found_units.items() if unit}
+    stations = _stations(table, rows, known, units, is_total=kind in TOTALS)
+    if "rain" in units and not given.rain_kind and kind != "rate":
+        kind = _checked_kind(table, stations, known, kind)
+    if kind == "rate" and units.get("rain") and (hours := units["rain"].hours):
+        stations = [station.with_columns(pl.col("rain") / hours) for station in stations]
+    if dates_alone and any(usual_step(station) >= 28 * DAY for station in stations):
+        raise WoodnoteError(f"{path} has a row for each month. Export hours or days.")
+    readings = pl.concat(
+        periods(station, kind, whole_days=dates_alone, stamps_start=edge == "start").with_columns(
+            site=pl.lit(station["site"][0])
+        )
+        for station in stations
+    )
+    clock = zone.lower() if zone and zone.lower() in _SITE_CLOCKS else "local"
+    offsets = " or ".join(map(format_offset, readings["offset_s"].drop_nulls().unique().sort()))
+    marks = "is one day" if dates_alone and edge == "start" else f"marks the {edge} of its period"
+    notes = [
+        f"{path.name} was read as {known.name}.",
+        *(_about(table, source, units.get(source), kind) for source in SOURCES),
+        f"Each row {marks}, in {offsets or _SITE_CLOCKS[clock]}.",
+    ]
+    if kind not in ("tips", "tip-total"):
+        has_gap = pl.any_horizontal(pl.col(*units).is_null())
+        if missing := sum(station.select(has_gap.sum()).item() for station in stations):
+            notes.append(f"Rows with a missing value: {missing:,} of {sum(map(len, stations)):,}.")
+    return Station(path, readings, list(units), clock, notes)
 
 
-def _with_two_row_names(table: Table) -> Table:
-    """Davis stations write "Wind" above "Speed"."""
-    above = table.preamble[-1] if table.preamble and "wind speed" not in table else []
-    for index, name in enumerate(map(" ".join, zip(above, table.header, strict=False))):
-        if WIND.search(name):
-            header = [*table.header[:index], name, *table.header[index + 1 :]]
-            return replace(table, header=header, columns=table.columns | {"wind speed": index})
-    return table
+def _left_open(table: Table, questions: list[str]) -> WoodnoteError:
+    points = "".join(f"\n- {question}" for question in questions)
+    return WoodnoteError(f"{table.path} does not say{points}\nIts columns are {headings(table)}.")
+
+
+def _with_column(table: Table, key: str, index: int) -> Table:
+    return replace(table, columns=table.columns | {key: index})
+
+
+def _named(table: Table, what: str, name: str) -> int:
+    """The column that the user names: exactly, or else without regard to case and punctuation."""
+    for spelling in (str.strip, header_key):
+        found = [index for index, heading in enumerate(table.header) if spelling(heading) == spelling(name)]
+        if len(found) == 1:
+            return found[0]
+    raise WoodnoteError(
+        f"{table.path} has not exactly one column named {quoted(name)}. Give `{what}_column=` one of "
+        f"{headings(table)}."
+    )
 
 
 def _reading_rows(table: Table) -> tuple[Table, list[list[str]]]:
@@ -105,63 +162,141 @@ def _reading_rows(table: Table) -> tuple[Table, list[list[str]]]:
     columns = [table.columns[key] for key in time_keys(table)]
     timed = [i for i, row in enumerate(table.rows) if any(_A_TIME.match(row[c]) for c in columns)]
     if not timed:
-        raise WoodnoteError(f"{table.path} has no row with a date. Export the station's readings again.")
-    rows, lines = [table.rows[i] for i in timed], [table.lines[i] for i in timed]
-    return replace(table, rows=rows, lines=lines), table.rows[: timed[0]]
+        raise WoodnoteError(f"{table.path} has no reading with a date. Export the station's readings again.")
+    return only_rows(table, timed), table.rows[: timed[0]]
 
 
-def _timed_rows(
-    table: Table, stamps: list[datetime | None], offset_s: int | None, *, is_daily: bool
-) -> pl.DataFrame:
+def _with_measurements(
+    table: Table, below_header: list[list[str]], known: Format, given: WeatherOptions
+) -> tuple[Table, dict[str, Unit | None]]:
+    """The table with its columns "rain" and "wind", and the unit of each, or None where nothing says it."""
+    units: dict[str, Unit | None] = {}
+    for source, name, unit_given, of_format in (
+        ("rain", given.rain_column, given.rain_unit, known.rain_unit),
+        ("wind", given.wind_column, given.wind_unit, known.wind_unit),
+    ):
+        if name and name.lower() == "none":
+            continue
+        recognised = known.columns(source, table.header)
+        columns = [_named(table, source, name)] if name else list(recognised)
+        if len({tuple(row[column] for row in table.rows) for column in columns}) > 1:
+            rivals = listed([quoted(table.header[column]) for column in columns])
+            raise _left_open(table, [f"which of {rivals} is the {source}: give `{source}_column=`"])
+        if not columns:
+            continue
+        column = columns[0]
+        table = _with_column(table, source, column)
+        in_cells = units_in_cells(source, table.texts(source))
+        if len(in_cells) > 1:
+            raise WoodnoteError(
+                f"{table.path} mixes units in {quoted(table.name(source))}. Convert them to one."
+            )
+        in_heading = recognised.get(column) or "".join(
+            re.findall(r"[(\[]([^()\[\]]*)[)\]]$", table.name(source))
+        )
+        texts = [
+            *(row[column] for row in below_header),
+            in_heading,
+            *(unit.text for unit in in_cells.values()),
+        ]
+        texts = [unit_given] if unit_given else [*texts, of_format or ""] if column in recognised else texts
+        units[source] = next(filter(None, (parse_unit(source, text) for text in texts)), None)
+        if unit_given and not units[source]:
+            raise WoodnoteError(f"`{source}_unit=` is {_UNITS[source]}, not {quoted(unit_given)}.")
+    overlooks_rain = (
+        "rain" not in units and not given.rain_column and any(map(_MAY_BE_RAIN.search, table.header))
+    )
+    if not units or overlooks_rain:
+        questions = [
+            "which column is the rain: give `rain_column=` (or none) with `rain_unit=` and " + _ASK_KIND,
+            *["which column is the mean wind, if any: give `wind_column=` with `wind_unit=`"] * (not units),
+            *[f"the zone of its times, unless it states one: give {ASK_ZONE}"] * (known is UNKNOWN),
+        ]
+        raise _left_open(table, questions)
+    return table, units
+
+
+def _kind(table: Table, known: Format, unit: Unit | None, *, is_daily: bool) -> str | None:
+    """A format knows the kind of its own column only. ERA5's days may be sums, means or single hours."""
+    if "rain" not in table:
+        return "depth"
+    if unit and unit.hours:
+        return "rate"
+    name = table.name("rain")
+    if re.search("rate|intensity", name, re.IGNORECASE) or (is_daily and known.name == ERA5.name):
+        return None
+    own = known.rain_kind if known.columns("rain", [name]) else None
+    return "depth" if own and is_daily else own
+
+
+def _checked_kind(table: Table, stations: list[pl.DataFrame], known: Format, kind: str) -> str:
+    """HOBO's event loggers and its stations, like ERA5 and ERA5-Land, write the same headings."""
+    if known is HOBO and all(map(counts_tips, stations)):
+        return "tip-total"
+    if known.rain in (PLAIN.rain, HOBO.rain, ERA5.rain):
+        for doubt in filter(None, map(doubt_about_depths, stations)):
+            name = quoted(table.name("rain"))
+            raise _left_open(table, [f"what kind of reading {name} is, and {doubt}: give {_ASK_KIND}"])
+    return kind
+
+
+def _timed_rows(table: Table, stamps: list[datetime | None], zone: str | None) -> pl.DataFrame:
     spellings: dict[str, str] = {}
     sites = [spellings.setdefault(plain(name).casefold().rstrip("."), name) for name in table.texts("site")]
     if any(sites) and not all(sites):
         raise table.error(sites.index(""), f"the column {quoted(table.name('site'))} is empty. Fill it in.")
+    of_table: tzinfo | None = None
+    if zone and zone.lower() not in _SITE_CLOCKS:
+        try:
+            of_table = parse_zone(zone)
+        except ValueError as error:
+            raise WoodnoteError(f"{table.path}: {error}. Give {ASK_ZONE}.") from error
+    for index, name in enumerate(table.header):
+        if header_key(name) in ("utcoffset", "timezone", "tz"):
+            table = _with_column(table, "zone", index)
     offsets = []
-    for stamp, zone in zip(stamps, table.values("utc offset", parse_zone), strict=True):
-        own = stamp.replace(tzinfo=stamp.tzinfo or zone).utcoffset() if stamp else None
-        offsets.append(None if is_daily else offset_s if own is None else int(own.total_seconds()))
-    # A row for a whole day bears that day's date, and any other the end of its period.
-    ends = [stamp and stamp.replace(tzinfo=None) + DAY * is_daily for stamp in stamps]
+    for stamp, of_row in zip(stamps, table.values("zone", parse_zone), strict=True):
+        offset = stamp.replace(tzinfo=stamp.tzinfo or of_row or of_table).utcoffset() if stamp else None
+        offsets.append(None if offset is None else int(offset.total_seconds()))
+    times = [stamp and stamp.replace(tzinfo=None) for stamp in stamps]
     schema = pl.Schema({"site": pl.String(), "time": pl.Datetime("us"), "offset_s": pl.Int32()})
-    return pl.DataFrame({"site": sites, "time": ends, "offset_s": offsets}, schema)
+    return pl.DataFrame({"site": sites, "time": times, "offset_s": offsets}, schema)
 
 
-def _in_order(readings: pl.DataFrame, path: Path, lone_step: timedelta) -> pl.DataFrame:
-    """Downloads from a logger overlap, so a row that repeats counts once."""
-    readings = (
-        readings.drop_nulls("time").unique(maintain_order=True).sort("site", "time", maintain_order=True)
+def _stations(
+    table: Table, rows: pl.DataFrame, known: Format, units: dict[str, Unit], *, is_total: bool
+) -> list[pl.DataFrame]:
+    """Each station's rows in order. Downloads from a logger overlap, so a row that repeats counts once."""
+    rows = rows.with_columns(numbers(table, source) for source in SOURCES)
+    if known.name == ERA5.name and header_key(table.name("wind")) == "u10":
+        northward = numbers(_with_column(table, "v10", _named(table, "wind", "v10")), "v10")
+        rows = rows.with_columns((pl.col("wind") ** 2 + northward**2).sqrt())
+    rows = rows.with_columns(
+        measurement(source, unit, is_total=source == "rain" and (is_total or known is HOBO)).alias(source)
+        for source, unit in units.items()
     )
-    if readings.is_empty():
-        raise WoodnoteError(f"{path} has no row with a date. Export the station's readings again.")
-    # The hour that daylight saving repeats explains a few equal stamps, but not many.
-    if readings.select("site", "time", "offset_s").n_unique() < 0.75 * readings.height:
+    moment = pl.struct("site", INSTANT)
+    is_empty = pl.all_horizontal(pl.col(*SOURCES).is_null())
+    rows = rows.drop_nulls("time").unique().filter(~(is_empty & moment.is_duplicated()))
+    if rows.is_empty():
+        raise WoodnoteError(f"{table.path} has no reading with a date. Export the station's readings again.")
+    # The hour that summer time repeats explains a few equal stamps, but not many.
+    if rows.select(moment.is_duplicated().mean()).item() > 0.4:
         raise WoodnoteError(
-            f"{path} has different readings with the same time. Add the time of day if it is missing, or a "
-            "column named 'site' if the table holds several stations."
+            f"{table.path} has different readings with the same time. Add the time of day if it is missing, "
+            "or a column named 'site' if the table holds several stations."
         )
-    step = pl.col("time").unique().sort().diff().quantile(0.5, "lower").over("site")
-    return readings.with_columns(step=step.fill_null(lone_step).clip(upper_bound=DAY))
-
-
-def _about_times(readings: pl.DataFrame, edge: str) -> str:
-    offsets = readings["offset_s"].drop_nulls().unique().sort()
-    clock = " or ".join(map(format_offset, offsets)) or "the site’s local time, as the table names no zone"
-    return f"Each time is taken as the {edge} of its reading’s period, in {clock}."
-
-
-def _only_grows(readings: pl.DataFrame) -> bool:
-    """A gauge that never falls, and stands still above zero more often than it rises, is counting up."""
-    rain = pl.col("rain").drop_nulls()
-    rise = rain.diff()
-    counts_up = (
-        (rise.min() >= 0) & (rain.n_unique() > 2) & (((rise == 0) & (rain > 0)).sum() > (rise > 0).sum())
+    clash = moment.is_duplicated() & (not is_total and known is not HOBO)
+    return (
+        rows.with_columns(pl.when(~clash).then(pl.col(source)).alias(source) for source in SOURCES)
+        .sort("site", INSTANT, "rain")
+        .filter(moment.is_last_distinct())
+        .partition_by("site")
     )
-    return bool(readings.group_by("site").agg(counts_up.alias("up"))["up"].any())
 
 
-def _increments() -> pl.Expr:
-    """A fall is the counter starting again from zero. A rise over a gap belongs to no one period."""
-    rise = pl.col("rain").diff().over("site")
-    is_next = pl.col("time").diff().over("site") <= 2 * pl.col("step")
-    return pl.when(is_next).then(pl.when(rise < 0).then("rain").otherwise(rise).round(6))
+def _about(table: Table, source: str, unit: Unit | None, kind: str) -> str:
+    if unit is None:
+        return f"No column was read as {source}; `{source}_column=` can name one."
+    meaning = f": {RAIN_KINDS[kind]}" if source == "rain" else ""
+    return f"{source.capitalize()} is “{table.name(source)}”, in {unit.text}{meaning}."

@@ -11,6 +11,7 @@ from woodnote.results.folder import open_writer
 from woodnote.results.layout import SIMULATED
 from woodnote.results.reading import Results
 from woodnote.simulation.deployment import SITES_TABLE, WEATHER_TABLE, write_deployment
+from woodnote.weather.options import WeatherOptions
 from woodnote.workflows.analyze import analyze
 
 
@@ -47,5 +48,5 @@ def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None 
     with open_writer(out, Settings.for_model(load_model())):
         write_deployment(recordings, half(0))
     results = analyze(recordings, out, sites=recordings / SITES_TABLE, report=False, on_progress=half(50))
-    write_report(results, weather=recordings / WEATHER_TABLE)
+    write_report(results, weather=WeatherOptions(weather=recordings / WEATHER_TABLE))
     return results

@@ -1,32 +1,68 @@
 """Make the report of a results folder."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 from woodnote.errors import warn
+from woodnote.options import takes
 from woodnote.reporting.report import write_report
-from woodnote.results.reading import open_results
+from woodnote.results.reading import Results, open_results
+from woodnote.weather.options import WeatherOptions
 
 
-def report(
-    folder: Path | str,
-    *,
-    sites: Path | str | None = None,
-    timezone: str | None = None,
-    clock_offset: str | None = None,
-    thresholds: Path | str | Mapping[str, float] | None = None,
-    weather: Path | str | None = None,
-) -> Path:
-    """Write `folder`/report.html and return its path. No audio is read.
+@dataclass(frozen=True)
+class _Report(WeatherOptions):
+    folder: Results | Path | str
+    _: KW_ONLY
+    sites: Path | str | None = None
+    timezone: str | None = None
+    clock_offset: str | None = None
+    thresholds: Path | str | Mapping[str, float] | None = None
 
-    `weather` is a station's table, to set beside the rain and wind that were heard. There is a
-    warning for each clock that looks wrong, and where the sites table misses the recordings. The other
-    options are those of `open_results`.
+
+@takes(_Report)
+def report(given: _Report) -> Path:
+    """Write report.html into a results folder, and return its path. No audio is read.
+
+    There is a warning for each clock that looks wrong, and where the sites table misses the recordings.
+
+    Parameters
+    ----------
+    folder
+        A results folder, or the `Results` of one.
+    sites, timezone, clock_offset, thresholds
+        As for `open_results`.
+    weather
+        A weather station's table, to set beside the rain and wind that were heard. The folder keeps it
+        with the options below, which are needed only where an error asks for them.
+    time_column, rain_column, wind_column
+        The headings of its columns. "none" leaves out rain or wind.
+    rain_unit
+        "mm", "cm", "m", "in", a rate such as "mm/h", or the depth of one count, such as "0.2 mm".
+    rain_kind
+        "depth", "total", "daily-total", "last-hour", "last-24h", "rate", "tips" or "tip-total".
+    wind_unit
+        "m/s", "km/h", "mph" or "knots".
+    weather_timezone
+        The table's clock: the site's "local" or "standard" time, or a zone such as "UTC" or "Europe/Paris".
+    weather_stamps
+        Whether a time marks the "end" or the "start" of its period.
+    weather_dates
+        "day-first" or "month-first", for dates such as 05/06/24.
+
+    Examples
+    --------
+    >>> woodnote.report("results", weather="station.csv").name
+    'report.html'
     """
     results = open_results(
-        folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds
+        given.folder,
+        sites=given.sites,
+        timezone=given.timezone,
+        clock_offset=given.clock_offset,
+        thresholds=given.thresholds,
     )
     for warning in results.warnings:
         warn(warning)
-    station = None if weather is None else Path(weather).expanduser()
-    return write_report(results, weather=station)
+    return write_report(results, weather=given)

@@ -167,3 +167,16 @@ def test_the_command_needs_no_extras(project, tmp_path):
     )
     assert (run.returncode, run.stderr) == (0, "")
     assert pl.read_csv(tmp_path / "out" / "metrics.csv").select("model", "fn").rows() == [("bundled", 1)]
+
+
+def test_a_perfect_label_is_as_sure_as_the_groups_behind_each_measure(project, tmp_path):
+    rows = [
+        f"{project}/{4 if n < 6 else 5}.wav,{n / 100},{n / 100 + 4},{'rain,' if n < 6 else ',rain'},g{n}"
+        for n in range(54)
+    ]
+    table(tmp_path / "labels.csv", "file,start_s,end_s,present,absent,group", *rows)
+    found = woodnote.evaluate(
+        tmp_path / "labels.csv", tmp_path / "out", model=project / "good.woodnote", projection="pca"
+    )
+    lows = found.metrics.select("accuracy_low", "recall_low", "precision_low").row(0)
+    assert lows == pytest.approx((0.934, 0.541, 0.541), abs=0.001)  # R: binom.test(54, 54), binom.test(6, 6)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from woodnote.annotations.clips import Clip
 from woodnote.annotations.names import SCENE_LABELS
@@ -59,6 +59,7 @@ def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
         changes = values[..., _F1] - baseline if baseline is not None else np.full(values.shape[:2], np.nan)
         baseline = values[..., _F1] if baseline is None else baseline
         counts = count_outcomes(targets, answers.decisions)
+        resting = partial(_groups_behind, targets, answers.decisions, groups)
 
         for place in np.flatnonzero(known).tolist():
             column = targets[:, place]
@@ -67,12 +68,11 @@ def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
                 {"model": model.name, "label": labels[place], "threshold": model.threshold(labels[place])}
                 | {"present": int(np.sum(column == 1)), "absent": int(np.sum(column == 0)), "groups": holding}
                 | {name: int(count[place]) for name, count in vars(counts).items()}
-                | _with_intervals(values[:, place], changes[:, place], holding)
+                | _with_intervals(values[:, place], changes[:, place], resting([place]))
             )
         for scope, (over, chosen) in enumerate([("own labels", known), ("shared labels", shared)]):
             if not chosen.any() or (scope and (knows == shared).all()):
                 continue
-            holding = len(set(groups[~np.isnan(targets[:, chosen]).all(axis=1)]))
             comparable = scope or (known == knows[0]).all()
             for offset, average in enumerate(AVERAGES):
                 place = len(labels) + len(AVERAGES) * scope + offset
@@ -80,7 +80,7 @@ def label_tables(scored: Sequence[Scored], seed: int) -> tuple[pl.DataFrame, pl.
                 averaged = chosen if average == "pooled" else chosen & (targets == 1).any(axis=0)
                 average_rows.append(
                     {"model": model.name, "average": average, "over": over, "labels": int(averaged.sum())}
-                    | _with_intervals(values[:, place], change, holding)
+                    | _with_intervals(values[:, place], change, resting(chosen))
                 )
     return frame(label_rows), frame(average_rows)
 
@@ -102,10 +102,30 @@ def _measure(
     return np.concatenate(rows, axis=1)
 
 
-def _with_intervals(values: Values, f1_change: Values, groups: int) -> dict[str, float]:
+def _groups_behind(
+    targets: Floats, decisions: NDArray[np.bool_], groups: NDArray[Any], labels: ArrayLike
+) -> dict[str, int]:
+    """How many groups each measure of these labels rests on. Recall says nothing of absent clips."""
+    truth, said = (array[:, np.asarray(labels)] for array in (targets, decisions))
+    present, absent = truth == 1, truth == 0
+    found = said & (present | absent)
+
+    def count(cells: NDArray[np.bool_]) -> int:
+        return len(set(groups[cells.any(axis=1)]))
+
+    rates = {"accuracy": present | absent, "precision": found, "recall": present}
+    # A ranking and an F1 can be no surer than the present clips allow.
+    return (
+        dict.fromkeys((*MEASURES, "f1_change"), count(present) or count(absent))
+        | {name: count(cells) for name, cells in rates.items()}
+        | {"roc_auc": min(count(present), count(absent))}
+    )
+
+
+def _with_intervals(values: Values, f1_change: Values, groups: Mapping[str, int]) -> dict[str, float]:
     row: dict[str, float] = {}
     for name, series in (*zip(MEASURES, values.T, strict=True), ("f1_change", f1_change)):
-        low, high = (rate_interval if name in MEASURES else interval)(series[1:], groups)
+        low, high = (rate_interval if name in MEASURES else interval)(series[1:], groups[name])
         row |= {name: float(series[0]), f"{name}_low": low, f"{name}_high": high}
     return row
 

@@ -77,7 +77,7 @@ def survey(tmp_path_factory):
         for hour in (*night, *dawn, *shower):
             path = folder / "recordings" / name / f"20240516_{hour % 24:02}0000.wav"
             soundfile.write(path, soundscape(site, hour), 24_000)
-    for name, page in (("sites.csv", "docs/first-survey.md"), ("station.csv", "docs/report.md")):
+    for name, page in (("sites.csv", "docs/first-survey.md"), ("station.csv", "docs/weather.md")):
         (folder / name).write_text(blocks(page, "csv")[0], encoding="utf-8")
     results = woodnote.analyze(folder / "recordings", folder / "results", report=False, workers=1)
     store = find_store(results, folder / "results-labels.sqlite")

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share. Each command gives the default."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -49,12 +50,6 @@ Thresholds = Annotated[
     Path | None,
     typer.Option("--thresholds", metavar="FILE", help="A table with the columns label and threshold."),
 ]
-Weather = Annotated[
-    Path | None,
-    typer.Option(
-        "--weather", metavar="FILE", help="A weather station's table, to compare with what was heard."
-    ),
-]
 LabelStore = Annotated[
     Path | None,
     typer.Option("--labels", metavar="FILE", help="The file of review's labels; by default it is found."),
@@ -72,6 +67,16 @@ Groups = Annotated[
         help="Count a label as biophony, geophony or anthrophony. Repeatable.",
     ),
 ]
+
+
+@dataclass(kw_only=True)
+class Reading:
+    """How a results folder is read."""
+
+    sites: Sites = None
+    timezone: Timezone = None
+    clock_offset: ClockOffset = None
+    thresholds: Thresholds = None
 
 
 def parse_groups(given: list[str] | None) -> dict[str, str]:

@@ -20,7 +20,7 @@ def full_scale(samples: ArrayLike) -> Floats:
         raise WoodnoteError(f"Samples must be real numbers, and these are of the type {array.dtype}.")
     bits = 8 * array.dtype.itemsize
     if array.dtype.kind == "u":
-        return (array / 2.0 ** (bits - 1) - 1).astype(np.float32)
+        return np.asarray(array / 2.0 ** (bits - 1) - 1, np.float32)
     if bits == 64:
         largest = max(int(array.max(initial=0)), -1 - int(array.min(initial=0)))
         bits = next(width for width in (16, 32, 64) if largest < 2 ** (width - 1))

@@ -1,7 +1,7 @@
 """Reading a results folder, with thresholds, sites and zones applied."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,7 @@ import polars as pl
 
 from woodnote.analysis.settings import Settings
 from woodnote.columns import Column
-from woodnote.errors import WoodnoteError
+from woodnote.errors import WoodnoteError, warn
 from woodnote.indices.presets import BAND_COLUMNS
 from woodnote.model.file import load_model
 from woodnote.model.model import Model
@@ -60,7 +60,7 @@ class Results:
     sites: pl.DataFrame
     sites_table: Path | None
     _parts: pl.DataFrame
-    _options: dict[str, Any]
+    options: dict[str, Any]
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -244,10 +244,10 @@ def open_results(
     >>> woodnote.open_results("results", thresholds={"birds": 0.8}).thresholds["birds"]
     0.8
     """
-    given = {"sites": sites, "timezone": timezone, "clock_offset": clock_offset, "thresholds": thresholds}
+    given: dict[str, Any] = {"sites": sites, "timezone": timezone, "clock_offset": clock_offset, "thresholds": thresholds}
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(folder, Results):
-        return open_results(folder.path, **folder._options | given)
+        return open_results(folder.path, **folder.options | given)
     folder = Path(folder).expanduser().resolve()
     manifest = read_manifest(folder)
     complete_interrupted(folder)
@@ -279,8 +279,25 @@ def open_results(
         sites=site_rows,
         sites_table=sites_table,
         _parts=stored.select("file_id", "part", "recorded_s"),
-        _options=given,
+        options=given,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """The options of `open_results`, for the functions that begin by opening a folder."""
+
+    sites: Path | str | None = None
+    timezone: str | None = None
+    clock_offset: str | None = None
+    thresholds: Path | str | Mapping[str, float] | None = None
+
+    def open(self, folder: Results | PathLike[str] | str) -> Results:
+        """Warns where the sites table and the recordings miss each other."""
+        results = open_results(folder, **{f.name: getattr(self, f.name) for f in fields(ReadingOptions)})
+        for warning in results.warnings:
+            warn(warning)
+        return results
 
 
 def _chosen(rows: Frame, file_ids: Collection[str] | None) -> Frame:

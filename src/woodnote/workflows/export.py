@@ -1,6 +1,11 @@
 """`woodnote export`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import NamedTuple
+from woodnote.options import takes
+from woodnote.exports.weather import weather_table
+from woodnote.weather.options import WeatherOptions
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
@@ -18,47 +23,41 @@ from woodnote.exports.request import Request
 from woodnote.exports.tables import table_rows, write_table
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.labels_file import find_store, follow_recordings
-from woodnote.results.reading import Results, open_results
+from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
 from woodnote.stats.summaries import summary
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.values import CellError
 
-_PERIODS = {"hourly": "1h", "daily": "1d"}
-_PLACE_AND_TIME = ("`site=`", "`since=`", "`until=`")
-_OF_DETECTIONS = (*_PLACE_AND_TIME, "`label=`", "`min_score=`", "`max_score=`", "`audio=`")
-# The options that each export takes. One that it would ignore is refused.
-_OPTIONS = {
-    "files": (),
-    **dict.fromkeys(("windows", "indices", *_PERIODS), _PLACE_AND_TIME),
-    "raven": _OF_DETECTIONS,
-    "audacity": _OF_DETECTIONS,
-    "clips": (*_OF_DETECTIONS, "`limit=`", "`surroundings_s=`"),
-    "labels": ("`labels=`", "`reviewer=`", "`audio=`"),
-}
+
+@dataclass(frozen=True)
+class _Export(ReadingOptions, WeatherOptions):
+    folder: Results | PathLike[str] | str
+    table: str
+    to: Path | str
+    _: KW_ONLY
+    site: str | None = None
+    since: datetime | str | None = None
+    until: datetime | str | None = None
+    label: str | Iterable[str] | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+    limit: int | None = None
+    surroundings_s: float | None = None
+    audio: Path | str | None = None
+    labels: Path | str | None = None
+    reviewer: str | None = None
 
 
-def export(
-    folder: Results | PathLike[str] | str,
-    table: str,
-    to: Path | str,
-    *,
-    sites: Path | str | None = None,
-    timezone: str | None = None,
-    clock_offset: str | None = None,
-    thresholds: Path | str | Mapping[str, float] | None = None,
-    site: str | None = None,
-    since: datetime | str | None = None,
-    until: datetime | str | None = None,
-    label: str | Iterable[str] | None = None,
-    min_score: float | None = None,
-    max_score: float | None = None,
-    limit: int | None = None,
-    surroundings_s: float | None = None,
-    audio: Path | str | None = None,
-    labels: Path | str | None = None,
-    reviewer: str | None = None,
-) -> Path:
+class _Kind(NamedTuple):
+    """The options that an export takes, and a function that writes it or gives its rows."""
+
+    options: tuple[str, ...]
+    make: Callable[[Request, _Export], pl.DataFrame | pl.LazyFrame | None]
+
+
+@takes(_Export)
+def export(given: _Export) -> Path:
     """Write results in a form that other tools open, with thresholds, sites and zones applied.
 
     An option that the table would ignore is refused. docs/exports.md describes each table.
@@ -87,76 +86,44 @@ def export(
         Where the recordings are, if they have moved since the analysis.
     labels, reviewer
         The labels file, by default the survey's own, and the one person whose answers are wanted.
+    weather, time_column, rain_column, rain_unit, rain_kind, wind_column, wind_unit
+        A weather station's table and how to read it, as in `report`.
+    weather_timezone, weather_stamps, weather_dates
+        Its clock, as in `report`.
 
     Examples
     --------
     >>> woodnote.export("results", "hourly", "hourly.csv", site="oak").name
     'hourly.csv'
     """
-    given = {
-        "`site=`": site,
-        "`since=`": since,
-        "`until=`": until,
-        "`label=`": label,
-        "`min_score=`": min_score,
-        "`max_score=`": max_score,
-        "`limit=`": limit,
-        "`surroundings_s=`": surroundings_s,
-        "`audio=`": audio,
-        "`labels=`": labels,
-        "`reviewer=`": reviewer,
-    }
-    _check_options(table, [option for option, value in given.items() if value is not None])
+    kind = _kind(given)
     selection = Selection(
-        site=site,
-        since=_time(since, "`since=`"),
-        until=_time(until, "`until=`"),
-        min_score=min_score,
-        max_score=max_score,
+        site=given.site,
+        since=_time(given.since, "since"),
+        until=_time(given.until, "until"),
+        min_score=given.min_score,
+        max_score=given.max_score,
     )
-    results = open_results(
-        folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds
-    )
-    request = Request(
-        results=results,
-        to=Path(to).expanduser(),
-        labels=_chosen_labels(results, label),
-        selection=selection,
-        audio=audio_folder(audio),
-    )
-    for line in results.warnings:
-        warn(line)
-    if selection != Selection() or "`label=`" in _OPTIONS[table]:
+    results = given.open(given.folder)
+    labels = _chosen_labels(results, given.label)
+    request = Request(results, Path(given.to).expanduser(), labels, selection, audio_folder(given.audio))
+    if selection != Selection() or "min_score" in kind.options:
         _check_some_chosen(results, selection)
-
-    if table == "raven":
-        write_raven(request)
-    elif table == "audacity":
-        write_audacity(request)
-    elif table == "clips":
-        write_clips(
-            request, limit=USUAL_LIMIT if limit is None else limit, surroundings_s=surroundings_s or 0
-        )
-    elif table == "labels":
-        if request.to.suffix.lower() != ".csv":
-            raise WoodnoteError(f"Labels are written as CSV. Give `to=` a name ending in .csv, not {to}.")
-        follow_recordings(results, request.audio)
-        write_labels(reviewed_clips(find_store(results, labels), reviewer), request.to)
-    else:
-        rows = _summary(request, _PERIODS[table]) if table in _PERIODS else table_rows(results, table)
-        write_table(rows.filter(selection.in_place_and_time()), request.to, results=results)
+    if (rows := kind.make(request, given)) is not None:
+        write_table(rows.lazy().filter(selection.in_place_and_time()), request.to, results=results)
     return request.to
 
 
-def _check_options(table: str, given: Iterable[str]) -> None:
-    if table not in _OPTIONS:
-        raise WoodnoteError(f"`table=` is {table!r}. Choose one of: {', '.join(_OPTIONS)}.")
-    for option in given:
-        if option not in _OPTIONS[table]:
-            tables = ", ".join(name for name, options in _OPTIONS.items() if option in options)
+def _kind(given: _Export) -> _Kind:
+    if given.table not in _KINDS:
+        raise WoodnoteError(f"`table=` is {given.table!r}. Choose one of: {', '.join(_KINDS)}.")
+    for option, value in vars(given).items():
+        tables = [name for name, kind in _KINDS.items() if option in kind.options]
+        if value is not None and tables and given.table not in tables:
             raise WoodnoteError(
-                f"{option} does not apply to `table='{table}'`. Leave it out, or export: {tables}."
+                f"`{option}=` does not apply to {given.table}. Leave it out, or export: {', '.join(tables)}."
             )
+    return _KINDS[given.table]
 
 
 def _time(given: datetime | str | None, option: str) -> datetime | None:
@@ -166,8 +133,8 @@ def _time(given: datetime | str | None, option: str) -> datetime | None:
     try:
         [time] = parse_times([given])
     except CellError as error:
-        raise WoodnoteError(f"{option}: {error}.") from error
-    whole_day = time is not None and option == "`until=`" and not has_time_of_day(given)
+        raise WoodnoteError(f"`{option}=`: {error}.") from error
+    whole_day = time is not None and option == "until" and not has_time_of_day(given)
     return time + timedelta(days=1) if time and whole_day else time
 
 
@@ -192,7 +159,7 @@ def _check_some_chosen(results: Results, selection: Selection) -> None:
         )
 
 
-def _summary(request: Request, every: str) -> pl.LazyFrame:
+def _summary(request: Request, given: _Export) -> pl.DataFrame:
     files = request.results.files.filter("counted")
     untimed = files["local_start_time"].null_count()
     if untimed == files.height:
@@ -201,4 +168,37 @@ def _summary(request: Request, every: str) -> pl.LazyFrame:
         )
     if untimed:
         warn(f"Left out {untimed:,} of {files.height:,} recordings, which have no usable time.")
-    return summary(request.results, every).lazy()
+    return request.results.hourly if given.table == "hourly" else request.results.daily
+
+
+def _stored(request: Request, given: _Export) -> pl.LazyFrame:
+    return table_rows(request.results, given.table)
+
+
+def _clips(request: Request, given: _Export) -> None:
+    limit = USUAL_LIMIT if given.limit is None else given.limit
+    write_clips(request, limit=limit, surroundings_s=given.surroundings_s or 0)
+
+
+def _labels(request: Request, given: _Export) -> None:
+    if request.to.suffix.lower() != ".csv":
+        raise WoodnoteError(f"Labels are written as CSV. Give `to=` a name ending in .csv, not {request.to}.")
+    follow_recordings(request.results, request.audio)
+    write_labels(reviewed_clips(find_store(request.results, given.labels), given.reviewer), request.to)
+
+
+_PLACE_AND_TIME = ("site", "since", "until")
+_OF_DETECTIONS = (*_PLACE_AND_TIME, "label", "min_score", "max_score", "audio")
+_OF_WEATHER = (*_PLACE_AND_TIME, *(field.name for field in fields(WeatherOptions)))
+_KINDS = {
+    "files": _Kind((), _stored),
+    "windows": _Kind(_PLACE_AND_TIME, _stored),
+    "indices": _Kind(_PLACE_AND_TIME, _stored),
+    "hourly": _Kind(_PLACE_AND_TIME, _summary),
+    "daily": _Kind(_PLACE_AND_TIME, _summary),
+    "weather": _Kind(_OF_WEATHER, lambda request, given: weather_table(request.results, given)),
+    "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
+    "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),
+    "clips": _Kind((*_OF_DETECTIONS, "limit", "surroundings_s"), _clips),
+    "labels": _Kind(("labels", "reviewer", "audio"), _labels),
+}

@@ -1,20 +1,18 @@
 """`woodnote export`."""
 
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import woodnote
-from dataclasses import KW_ONLY, dataclass
-from woodnote.cli.weather import WeatherFlags
-from woodnote.options import takes
 from woodnote.cli import options
 from woodnote.cli.console import say
+from woodnote.cli.weather import WeatherFlags
+from woodnote.options import takes
 
-_TABLE = (
-    "files, windows, indices, hourly, daily or weather; raven or audacity events; audio clips; or review's labels."
-)
+_TABLE = "files, windows, indices, hourly, daily, weather, raven, audacity, clips or labels."
 _TO = "A name ending in .csv or .parquet; for raven, audacity and clips, a folder."
 
 
@@ -44,7 +42,8 @@ class _Export(WeatherFlags, options.Reading):
         int | None, typer.Option(metavar="N", help="Clips for each label, highest score first; default 100.")
     ] = None
     surroundings_s: Annotated[
-        float | None, typer.Option("--surroundings", metavar="S", help="Seconds to add before and after each clip.")
+        float | None,
+        typer.Option("--surroundings", metavar="S", help="Seconds to add before and after each clip."),
     ] = None
     audio: options.Audio = None
     labels: options.LabelStore = None

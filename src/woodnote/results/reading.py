@@ -244,7 +244,12 @@ def open_results(
     >>> woodnote.open_results("results", thresholds={"birds": 0.8}).thresholds["birds"]
     0.8
     """
-    given: dict[str, Any] = {"sites": sites, "timezone": timezone, "clock_offset": clock_offset, "thresholds": thresholds}
+    given: dict[str, Any] = {
+        "sites": sites,
+        "timezone": timezone,
+        "clock_offset": clock_offset,
+        "thresholds": thresholds,
+    }
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(folder, Results):
         return open_results(folder.path, **folder.options | given)

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import NamedTuple
-from woodnote.options import takes
-from woodnote.exports.weather import weather_table
-from woodnote.weather.options import WeatherOptions
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -21,13 +18,15 @@ from woodnote.exports.events import chosen_files
 from woodnote.exports.markers import write_audacity, write_raven
 from woodnote.exports.request import Request
 from woodnote.exports.tables import table_rows, write_table
+from woodnote.exports.weather import weather_table
+from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
-from woodnote.stats.summaries import summary
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.values import CellError
+from woodnote.weather.options import WeatherOptions
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import woodnote
 from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.indices.presets import PRESETS
 from woodnote.reporting.parts import Parts
+from woodnote.results.lasting import LEAST_SHARE, SPAN_WINDOWS
 from woodnote.stats.estimates import MIN_SAMPLES
-from woodnote.stats.summaries import TRACE_SHARE
 from woodnote.wording import counted, date_span, duration, listed, percent
 
 _REFERENCES = (
@@ -99,8 +99,9 @@ def _indices(parts: Parts) -> str:
     )
     if parts.survey.of_kind("dry"):
         text += (
-            " Indices without weather leave out the intervals that held wind or rain for more than "
-            f"{percent(TRACE_SHARE)} of their time."
+            " Indices without weather leave out the intervals in which wind or rain lasted for more than "
+            f"{percent(LEAST_SHARE)} of the time. It lasted where its scores, measured from its threshold, "
+            f"reached that threshold on average over {SPAN_WINDOWS} consecutive windows."
         )
     if not parts.survey.timed.is_empty():
         text += (

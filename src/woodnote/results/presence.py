@@ -6,6 +6,7 @@ from itertools import product
 import polars as pl
 
 from woodnote.columns import Table
+from woodnote.results.lasting import LEAST_SHARE, lasting_weather
 from woodnote.results.manifest import Manifest
 from woodnote.taxonomy import WEATHER, scene_name, scene_parts
 
@@ -55,7 +56,7 @@ def scene(thresholds: Mapping[str, float], groups: Groups) -> pl.Expr:
 def with_shares(
     indices: pl.LazyFrame, windows: pl.LazyFrame, thresholds: Mapping[str, float], groups: Groups
 ) -> pl.LazyFrame:
-    """Add the share of each interval's classified time that held each of SHARES.
+    """Add the share of each interval's classified time that held each of SHARES, and `weather`.
 
     Intervals need not start or end where windows do, so a share is the difference of running totals
     of seconds at the interval's two ends. Within a file, both tables are stored in order of time.
@@ -64,6 +65,7 @@ def with_shares(
     del kinds["geophony"]
     heard = {kind: any_heard(labels, thresholds) for kind, labels in kinds.items()}
     heard["classified"] = heard["classified"].is_not_null().cast(pl.Int8)
+    kinds["lasting"], heard["lasting"] = WEATHER, lasting_weather(thresholds)
     length_s = pl.col("window_end_s") - pl.col("window_start_s")
     totals = windows.select(
         "file_id",
@@ -94,7 +96,8 @@ def with_shares(
             return pl.lit(None, pl.Float64)
         return pl.when(seconds("classified") > 0).then(seconds(kind) / seconds("classified"))
 
-    return indices.select(*columns, **{f"{kind}_share": share(kind) for kind in SHARES})
+    shares = {f"{kind}_share": share(kind) for kind in SHARES}
+    return indices.select(*columns, **shares, weather=(share("lasting") > LEAST_SHARE).cast(pl.Int8))
 
 
 def joined(manifest: Manifest, name: str, stored: Callable[[Table], pl.LazyFrame]) -> pl.LazyFrame:
@@ -121,4 +124,10 @@ def window_columns(manifest: Manifest, thresholds: Mapping[str, float]) -> list[
 
 def interval_columns(manifest: Manifest) -> list[str]:
     """The columns of `Results.indices` that need no clock, from `with_shares`."""
-    return ["recorded_s", *manifest.index_columns, *(f"{kind}_share" for kind in SHARES), "problem"]
+    return [
+        "recorded_s",
+        *manifest.index_columns,
+        *(f"{kind}_share" for kind in SHARES),
+        "weather",
+        "problem",
+    ]

@@ -72,6 +72,8 @@ class Measure:
 
 def holds(kind: str) -> pl.Expr:
     """Whether an index interval holds "weather", "biophony" or "anthrophony"."""
+    if kind == "weather":
+        return pl.col("weather").fill_null(0) > 0
     return pl.col(f"{kind}_share").fill_null(0) > TRACE_SHARE
 
 
@@ -92,7 +94,7 @@ def measures(results: "Results") -> list[Measure]:
         "positive": ndsis,
         "dry_positive": ndsis if hears_weather(results) else (),
     }
-    titles = {name: column.title for name, column in results.index_columns.items()}
+    titles = {name: column.title or name for name, column in results.index_columns.items()}
     groups = {name: group for group, labels in results.groups.items() for name in (group, *labels)}
     return [
         Measure(kind, name, titles.get(name, name), groups.get(name) if kind != "scene" else None)

@@ -103,7 +103,7 @@ def _against_heard(survey: Survey, measured: Measured) -> Weather:
 
 def _join(survey: Survey, station: Station) -> Measured:
     notes = list(station.notes)
-    joined, unplaced = [], []
+    joined, unplaced, zoneless = [], [], []
     by_site = station.by_site(survey.sites)
     for site in survey.results.sites.filter(pl.col("site").is_in(list(by_site))).iter_rows(named=True):
         readings, offset_s = by_site[site["site"]], site["utc_offset_s"]
@@ -112,6 +112,8 @@ def _join(survey: Survey, station: Station) -> Measured:
         if offset_s is None and has_offsets and not is_daily:
             unplaced.append(site["site"])
             continue
+        if not (has_offsets or is_daily or site["timezone"]):
+            zoneless.append(site["site"])
         if offset_s is not None and (has_offsets or not is_daily):
             readings = _on_site_clock(readings, offset_s, site["timezone"], station)
         joined.append(_with_audio(survey, site["site"], in_hours(readings)))
@@ -126,6 +128,11 @@ def _join(survey: Survey, station: Station) -> Measured:
         )
     periods = pl.concat(matched)
     notes += [advice] if unplaced else []
+    if zoneless:
+        notes.append(
+            f"No zone is known at {listed(zoneless[:5])}, so the table is read on the recorder's clock. "
+            "If they differ, give `timezone=` or `weather_timezone=`."
+        )
     if missed := sorted({*survey.sites} - {*periods["site"]} - {*unplaced}):
         notes.append(f"No reading matches the audio of {listed(missed)}.")
     if unused := sorted(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from woodnote.errors import WoodnoteError
 from woodnote.tables.read import Table, header_key
 from woodnote.tables.values import format_offset, plain
 from woodnote.weather.values import parse_unit
@@ -94,9 +95,11 @@ def recognise(table: Table) -> tuple[Format, Table]:
     names = set(map(header_key, table.header))
     header = "\n".join(table.header)
     above = table.preamble[-1] if table.preamble else []
-    if "timestamp" in names and ("record" in names or above[:1] == ["TOA5"]):
+    if {"rainmmperh", "end", "utcoffsets"} <= names:
+        raise WoodnoteError(f"{table.path} is Woodnote's own export. Give the station's table.")
+    if "timestamp" in names and ("record" in names or "toa5" in map(header_key, above)):
         return CAMPBELL, table
-    if re.search(r"LGR S/N|\((?:S|RXW)-[A-Z]{3}|^(?:Date )?Time, GMT|^Date-Time \(", header, re.MULTILINE):
+    if re.search(r"LGR S/N|\((?:S|RXW)-[A-Z]{3}|^(?:Date )?Time, GMT|^Date-Time \(", header, re.M | re.I):
         return HOBO, table
     if names & {"hourlyprecipitation", "hourlywindspeed", "dailyprecipitation", "dailyaveragewindspeed"}:
         return _lcd(table, LCD if names & {*LCD.rain, *LCD.wind} else LCD_DAILY)
@@ -106,11 +109,17 @@ def recognise(table: Table) -> tuple[Format, Table]:
         return METEOSTAT_DAILY if names & {"tavg", "tmin", "tmax"} else METEOSTAT, table
     if {"u10", "v10"} <= names or ("tp" in names and names & {"validtime", "t2m", "expver", "latitude"}):
         return ERA5 if "v10" in names else replace(ERA5, wind=()), table
-    if any("utc_offset_seconds" in row for row in table.preamble):
-        return _open_meteo(table)
+    for place, row in enumerate(table.preamble):
+        if "utcoffsetseconds" in (keys := list(map(header_key, row))):
+            column = keys.index("utcoffsetseconds")
+            return _open_meteo(
+                table, {cell for row in table.preamble[place + 1 :] for cell in row[column:][:1]}
+            )
     if OPEN_METEO.columns("wind", table.header):  # without its first lines, which give the zone
         return OPEN_METEO, table
-    if ("Wind", "Speed") in zip(above, table.header, strict=False):  # the desktop program's two rows
+    if ("wind", "speed") in zip(
+        map(header_key, above), map(header_key, table.header), strict=False
+    ):  # the desktop program's two rows
         upper = above + [""] * len(table.header)
         joined = [f"{first} {second}".strip() for first, second in zip(upper, table.header, strict=False)]
         return DAVIS, replace(table, header=joined)
@@ -131,15 +140,12 @@ def _cells(table: Table, name: str) -> list[str]:
     return [row[column] for row in table.rows]
 
 
-def _open_meteo(table: Table) -> tuple[Format, Table]:
+def _open_meteo(table: Table, stated: set[str]) -> tuple[Format, Table]:
     """One offset holds for the whole download, even across a change to summer time."""
-    place = next(i for i, row in enumerate(table.preamble) if "utc_offset_seconds" in row)
-    column = table.preamble[place].index("utc_offset_seconds")
-    stated = {cell for row in table.preamble[place + 1 :] for cell in row[column : column + 1]}
     offsets = [int(cell) for cell in stated if re.fullmatch(r"-?[0-9]{1,5}", cell)]
     zone = format_offset(offsets[0]) if len(offsets) == 1 else None
     # A table of days may follow the table of hours.
-    times = [*_cells(table, "time"), "time"]
+    times = [*map(str.lower, _cells(table, "time")), "time"]
     return replace(OPEN_METEO, zone=zone), only_rows(
         replace(table, preamble=[]), list(range(times.index("time")))
     )
@@ -158,6 +164,10 @@ def _lcd(table: Table, known: Format) -> tuple[Format, Table]:
     wanted = "FM-15" if known.rain == LCD.rain else "SOD"
     if reports := _cells(table, "REPORT_TYPE"):
         table = only_rows(table, [i for i, report in enumerate(reports) if report == wanted])
+        if not table.rows:
+            raise WoodnoteError(
+                f"{table.path} has no report of the type {wanted}. Choose an airport's station."
+            )
     if wanted == "SOD" and "date" in table:
         at = table.columns["date"]
         table = replace(

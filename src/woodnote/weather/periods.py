@@ -56,11 +56,6 @@ def in_hours(readings: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(part.select("time", "length", "rain", "wind") for part in parts).sort("time")
 
 
-def usual_step(rows: pl.DataFrame) -> timedelta:
-    step: timedelta = rows.select(_STEP).item()
-    return step
-
-
 def counts_tips(rows: pl.DataFrame) -> bool:
     """Whether rain rises by the same depth in every row, as an event logger's does. It may restart."""
     rises = rows.drop_nulls("rain").select(_RAIN.diff().filter(_RAIN > 0)).to_series().drop_nulls()
@@ -70,7 +65,7 @@ def counts_tips(rows: pl.DataFrame) -> bool:
 
 def doubt_about_depths(rows: pl.DataFrame) -> str | None:
     """Why these rows may not be the depths of regular periods."""
-    step, rise = usual_step(rows), _RAIN.diff()
+    step, rise = rows.select(_STEP).item(), _RAIN.diff()
     hour = pl.col("time").dt.time()
     at_midnight = pl.lit(step < DAY) & ((hour == time()) | (_ends_of(DAY).diff() > timedelta()))
     falls, rises, stands, levels = (

@@ -14,13 +14,11 @@ from woodnote.tables.values import format_offset, plain, quoted
 from woodnote.weather.formats import ERA5, HOBO, PLAIN, UNKNOWN, Format, only_rows, recognise
 from woodnote.weather.options import RAIN_KINDS, WeatherOptions
 from woodnote.weather.periods import (
-    DAY,
     INSTANT,
     TOTALS,
     counts_tips,
     doubt_about_depths,
     periods,
-    usual_step,
 )
 from woodnote.weather.stamps import TIME_COLUMNS, headings, read_stamps, stamps_starts, stated_zone, time_keys
 from woodnote.weather.values import Unit, measurement, numbers, parse_unit, units_in_cells
@@ -46,7 +44,7 @@ _EXPECTED: Expected = {
         "站点",
     ),
     # So that a header of unknown names is still found, and can be listed.
-    "any heading": (re.compile(r"^[^\W\d]{2}"),),
+    "rain or wind": (re.compile(r"^[^\W\d]{2}"),),
 }
 # It has a digit, and is not the unit of the column.
 _A_TIME = re.compile(r"(?!\W*(?:UTC|GMT))\D*\d")
@@ -91,7 +89,9 @@ def read_station(path: Path, given: WeatherOptions) -> Station:
     edge = given.weather_stamps or (
         "start" if dates_alone or stamps_starts(table) else known.midnight if at_midnight else "end"
     )
-    kind = given.rain_kind or _kind(table, known, found_units.get("rain"), is_daily=at_midnight)
+    kind = given.rain_kind or _kind(
+        table, known, found_units.get("rain"), is_daily=at_midnight or dates_alone
+    )
 
     questions = [
         f"the unit of {quoted(table.name(source))}: give `{source}_unit=` ({_UNITS[source]})"
@@ -113,7 +113,12 @@ def read_station(path: Path, given: WeatherOptions) -> Station:
         kind = _checked_kind(table, stations, known, kind)
     if kind == "rate" and units.get("rain") and (hours := units["rain"].hours):
         stations = [station.with_columns(pl.col("rain") / hours) for station in stations]
-    if dates_alone and any(usual_step(station) >= 28 * DAY for station in stations):
+    if (
+        dates_alone
+        and at_midnight
+        and all(stamp.day == 1 for stamp in stamps if stamp)
+        and rows["time"].n_unique() > 1
+    ):
         raise WoodnoteError(f"{path} has a row for each month. Export hours or days.")
     readings = pl.concat(
         periods(station, kind, whole_days=dates_alone, stamps_start=edge == "start").with_columns(
@@ -299,4 +304,5 @@ def _about(table: Table, source: str, unit: Unit | None, kind: str) -> str:
     if unit is None:
         return f"No column was read as {source}; `{source}_column=` can name one."
     meaning = f": {RAIN_KINDS[kind]}" if source == "rain" else ""
-    return f"{source.capitalize()} is “{table.name(source)}”, in {unit.text}{meaning}."
+    name = "the length of “u10” and “v10”" if table.name(source) == "u10" else f"“{table.name(source)}”"
+    return f"{source.capitalize()} is {name} (unit: {unit.text}){meaning}."

@@ -12,7 +12,7 @@ from woodnote.tables.values import parse_numbers, plain
 _SIZES = {
     "rain": {r"mm|millimet(?:er|re)s?|l/m\^?2": 1.0, "cm": 10.0, "m": 1000.0, r"in\.?|inch|inches": 25.4},
     "wind": {
-        r"m[/_ ]?s|m/sec|m s\^?-1|mps|met(?:er|re)s?(?:/| per )second": 1.0,
+        r"m[/_ ]?s|m_per_s|m/sec|m s\^?-1|mps|met(?:er|re)s?(?:/| per )second": 1.0,
         r"km[/_ ]?h|km/hr|kph|kilomet(?:er|re)s?(?:/| per )hour": 1 / 3.6,
         r"mph|mp/h|mi/h|miles(?:/| per )hour": 0.44704,
         r"kn|kts?|knots?": 1852 / 3600,

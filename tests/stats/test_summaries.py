@@ -37,7 +37,7 @@ def test_flagged_copied_and_untimed_audio_is_not_a_quiet_forest(tmp_path):
 
 def test_indices_without_weather_leave_out_wet_intervals(tmp_path):
     rows = recording(
-        duration_s=180, scores={"rain": np.arange(36) == 3}, indices={"ndsi_max": [-0.9, 0.2, 0.4]}
+        duration_s=180, scores={"rain": np.arange(36) < 6}, indices={"ndsi_max": [-0.9, 0.2, 0.4]}
     )
     hour = summary(make_results(tmp_path, [rows]), "1h").row(0, named=True)
     assert (hour["ndsi_max"], hour["ndsi_max_without_weather"]) == pytest.approx((-0.1, 0.3))

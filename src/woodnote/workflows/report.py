@@ -1,24 +1,18 @@
 """Make the report of a results folder."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
-from woodnote.errors import warn
 from woodnote.options import takes
 from woodnote.reporting.report import write_report
-from woodnote.results.reading import Results, open_results
+from woodnote.results.reading import ReadingOptions, Results
 from woodnote.weather.options import WeatherOptions
 
 
 @dataclass(frozen=True)
-class _Report(WeatherOptions):
-    folder: Results | Path | str
-    _: KW_ONLY
-    sites: Path | str | None = None
-    timezone: str | None = None
-    clock_offset: str | None = None
-    thresholds: Path | str | Mapping[str, float] | None = None
+class _Report(WeatherOptions, ReadingOptions):
+    folder: Results | PathLike[str] | str
 
 
 @takes(_Report)
@@ -56,13 +50,4 @@ def report(given: _Report) -> Path:
     >>> woodnote.report("results", weather="station.csv").name
     'report.html'
     """
-    results = open_results(
-        given.folder,
-        sites=given.sites,
-        timezone=given.timezone,
-        clock_offset=given.clock_offset,
-        thresholds=given.thresholds,
-    )
-    for warning in results.warnings:
-        warn(warning)
-    return write_report(results, weather=given)
+    return write_report(given.open(given.folder), weather=given)

@@ -8,8 +8,9 @@ from typing import Any
 class Column:
     """`type` is a NumPy name, string or timestamp. With a `size`, each cell holds that many values.
 
-    A column of scores names its `label`, with that label's `threshold` and `group`. A column with a `title`
-    is an index, which summaries and the report take up.
+    A column of scores names its `label`, with that label's `threshold` and `group`, and the fingerprint of
+    the model that last changed them. A column with a `title` is an index,
+    which summaries and the report take up.
     """
 
     name: str
@@ -21,6 +22,7 @@ class Column:
     label: str | None = None
     threshold: float | None = None
     group: str | None = None
+    scored_by: str | None = None
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,16 @@ SCENES = (*GUANGZHOU_SCENES, "bird-insect-human", "other")
 
 # Each label becomes the columns `<label>` and `<label>_score` of the windows table, beside these and GROUPS.
 WHERE_AND_WHEN = ("file_id", "file", "site", "start_s", "end_s", "time", "utc_offset_s", "counted")
-RESERVED_NAMES = (*WHERE_AND_WHEN, "recording_id", "input_folder", "scene", "novelty", "flag", "embedding")
+RESERVED_NAMES = (
+    *WHERE_AND_WHEN,
+    "recording_id",
+    "input_folder",
+    "scene",
+    "novelty",
+    "flag",
+    "embedding",
+    "residual",
+)
 
 
 def standard_groups(labels: Iterable[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from woodnote.analysis.windows import Window
 from woodnote.columns import ROW_KEYS, Column, Table
 from woodnote.dsp.spectrogram import RATE_HZ, Floats
 from woodnote.model.model import Model
-from woodnote.model.space import EMBEDDING_SIZE
+from woodnote.model.space import EMBEDDING_SIZE, RESIDUAL_SIZE
 
 # The network runs on this many windows in a row, so that its weights are not pushed out of cache.
 _BATCH = 16
@@ -26,6 +26,7 @@ def windows_table(settings: Settings) -> Table:
             label=label,
             threshold=threshold,
             group=settings.groups.get(label),
+            scored_by=settings.model_fingerprint,
         )
         for label, threshold in settings.thresholds.items()
     )
@@ -35,6 +36,7 @@ def windows_table(settings: Settings) -> Table:
         Column("novelty", "float32", "How unlike the model's training sounds it is, from 0 to 1"),
         Column("flag", "string", "The worst fault of its audio"),
         Column("embedding", "int8", "Windows that sound alike have a high dot product", size=EMBEDDING_SIZE),
+        Column("residual", "uint8", "What the embedding leaves out, for `apply`", size=RESIDUAL_SIZE),
     )
     return Table("windows", f"the model {settings.model_name}, {settings.model_fingerprint}", columns)
 
@@ -59,6 +61,7 @@ class _Scores(Rows):
         self._mels: list[Floats] = []
         self._values: list[Floats] = []
         self._embeddings: list[np.typing.NDArray[np.int8]] = []
+        self._residuals: list[np.typing.NDArray[np.uint8]] = []
 
     def add(self, window: Window) -> None:
         if window.is_fragment:
@@ -78,19 +81,23 @@ class _Scores(Rows):
         names = [*(f"{label}_score" for label in self._model.labels), "novelty"]
         values = np.full((len(starts), len(names)), np.nan, np.float32)
         embedding = np.zeros((len(starts), EMBEDDING_SIZE), np.int8)
+        residual = np.zeros((len(starts), RESIDUAL_SIZE), np.uint8)
         if self._values:
             scored = np.array(usable)
             values[scored], embedding[scored] = np.concatenate(self._values), np.concatenate(self._embeddings)
+            residual[scored] = np.concatenate(self._residuals)
         return {
             "start_s": np.array(starts) / RATE_HZ,
             "end_s": np.minimum(np.array(ends) / RATE_HZ, duration_s),
             **dict(zip(names, values.T, strict=True)),
             "flag": np.array(flags, object),
             "embedding": embedding,
+            "residual": residual,
         }
 
     def _predict(self) -> None:
         prediction = self._model.predict_mel(np.stack(self._mels))
         self._values.append(np.column_stack([prediction.scores, prediction.novelty]))
         self._embeddings.append(prediction.embedding)
+        self._residuals.append(self._model.space.residuals(prediction.features))
         self._mels = []

@@ -1,5 +1,6 @@
 """The model file: a zip of model.json, network.onnx and raw float32 arrays. It holds no pickle."""
 
+import io
 import json
 import zipfile
 from dataclasses import asdict
@@ -24,6 +25,11 @@ MAX_UNPACKED_BYTES = 300_000_000
 
 
 def save_model(model: Model, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(model_bytes(model))
+
+
+def model_bytes(model: Model) -> bytes:
     description = {
         "format_version": FORMAT_VERSION,
         "name": model.name,
@@ -37,9 +43,10 @@ def save_model(model: Model, path: Path) -> None:
     }
     members = {"model.json": json.dumps(description, indent=2).encode(), "network.onnx": model.network.onnx}
     members |= {f"{name}.f32": array.astype("<f4").tobytes() for name, array in model.arrays.items()}
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
+    return packed.getvalue()
 
 
 def check_replaceable(out: Path) -> None:

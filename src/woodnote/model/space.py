@@ -1,5 +1,6 @@
 """Where a window lies among the sounds that a model was trained on: its embedding and its novelty."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,14 @@ from woodnote.dsp.spectrogram import Floats
 
 EMBEDDING_SIZE = 64
 _MAX_LANDMARKS = 6000
+# A residual is a byte for its length, and then two bits for each of this many features.
+_RESIDUAL_FEATURES = 384
+RESIDUAL_SIZE = 1 + _RESIDUAL_FEATURES // 4
+# The best four levels for a standard normal value (Max 1960), scaled so that sums of them are unbiased.
+_EDGES = np.array([-0.9816, 0, 0.9816], np.float32)
+_LEVELS = np.array([-1.510, -0.4528, 0.4528, 1.510], np.float32) / 0.8825
+_SHIFTS = np.array([0, 2, 4, 6], np.uint8)
+_UNPACKED = _LEVELS[np.arange(256)[:, None] >> _SHIFTS & 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,27 @@ class FeatureSpace:
         directions = _unit((features - self.mean) @ self.axes)
         closeness = (self.landmarks @ directions.T).max(axis=0)
         return np.rint(127 * directions).astype(np.int8), np.clip(1 - closeness, 0, 1)
+
+    def residuals(self, features: Floats) -> NDArray[np.uint8]:
+        """The part of each row's direction that its embedding leaves out, as bytes."""
+        directions = self.directions(features)
+        rest = directions - directions @ self.axes @ self.axes.T
+        length = np.linalg.norm(rest, axis=1, keepdims=True)
+        codes = np.zeros((len(rest), _RESIDUAL_FEATURES), np.uint8)
+        scaled = rest[:, :_RESIDUAL_FEATURES] * (math.sqrt(rest.shape[1]) / (length + 1e-12))
+        codes[:, : rest.shape[1]] = (scaled > _EDGES[:, None, None]).sum(axis=0)
+        packed = (codes.reshape(len(rest), -1, 4) << _SHIFTS).sum(axis=2)
+        # A length of 0 is kept for rows that have no residual.
+        return np.column_stack([np.rint(255 * length).clip(1, 255), packed]).astype(np.uint8)
+
+    def restore(self, embeddings: NDArray[np.int8], residuals: NDArray[np.uint8]) -> Floats:
+        """Nearly `directions`, from what a results folder stores."""
+        count, length = len(self.mean), residuals[:, :1] / np.float32(255)
+        rest = np.zeros((len(residuals), count), np.float32)
+        rest[:, :_RESIDUAL_FEATURES] = _UNPACKED[residuals[:, 1:]].reshape(len(rest), -1)[:, :count]
+        rest *= length / np.float32(math.sqrt(count))
+        along_axes = embeddings * (np.sqrt(1 - length**2) / 127)
+        return np.asarray(rest + (along_axes - rest @ self.axes) @ self.axes.T, np.float32)
 
 
 def _unit(rows: Floats) -> Floats:

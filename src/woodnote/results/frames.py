@@ -27,9 +27,14 @@ def schema_of(columns: Iterable[Column]) -> pl.Schema:
 
 
 def with_all_columns(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
-    """The table's columns in their order. Those that the frame lacks are null."""
+    """The table's columns in order. Those that the frame lacks are null, or zeros if they hold arrays."""
     schema = schema_of(table.columns)
-    lacking = (pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in frame.columns)
+    # Arrow's readers refuse a null in a column of arrays.
+    lacking = (
+        pl.lit([0] * column.size if column.size else None, schema[column.name]).alias(column.name)
+        for column in table.columns
+        if column.name not in frame.columns
+    )
     return frame.with_columns(lacking).select(pl.col(name) for name in schema).head(frame.height)
 
 

@@ -28,8 +28,8 @@ from woodnote.results.layout import (
     naming_damage,
     part_path,
     read_json,
-    write_json,
 )
+from woodnote.storage import replacing
 from woodnote.taxonomy import GROUPS, RESERVED_NAMES, members
 
 FORMAT_VERSION = 2
@@ -65,6 +65,9 @@ class Manifest:
     def index_columns(self) -> dict[str, Column]:
         return {column.name: column for column in self._columns("indices") if column.title}
 
+    def score_column(self, label: str) -> Column:
+        return next(column for column in self._columns("windows") if column.label == label)
+
     def joined_by(self, new: "Manifest") -> "Manifest":
         """With the other's tables and columns added, and its descriptions. Nothing stored is dropped."""
         tables = dict(self.tables)
@@ -75,7 +78,9 @@ class Manifest:
                     f"These results hold the values of {stored.made_by} as it was once defined, and it has "
                     "changed. Such values cannot be mixed. Give it a new name, or give `out=` a new folder."
                 )
-            columns = {column.name: column for column in (*stored.columns, *table.columns)}
+            columns = {column.name: column for column in stored.columns}
+            for column in table.columns:
+                columns[column.name] = replace(column, scored_by=columns.get(column.name, column).scored_by)
             tables[name] = replace(table, columns=tuple(columns.values()), definition=stored.definition)
         _check_names(tables.values())
         return Manifest(new.settings, tables)
@@ -85,6 +90,13 @@ class Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
+    path, content = folder / MANIFEST, manifest_bytes(manifest)
+    if not path.exists() or path.read_bytes() != content:
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
     def stated(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         return {name: value for name, value in fields if value not in (None, "", {})}
 
@@ -94,9 +106,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
         "settings": json.loads(manifest.settings.to_json()),
         "tables": [asdict(table, dict_factory=stated) for table in manifest.tables.values()],
     }
-    path = folder / MANIFEST
-    if not path.exists() or read_json(path) != json.loads(json.dumps(content)):
-        write_json(path, content)
+    return (json.dumps(content, indent=2) + "\n").encode()
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -148,6 +148,10 @@ class Results:
         indices = one_after_another(of_files, file_batches(files))
         return self._placed(indices, file_ids).select(*WHERE_AND_WHEN, *interval_columns(self.manifest))
 
+    def scan_stored(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        """Every stored column of the windows, with their sites and times."""
+        return self._scan("windows", file_ids)
+
     def scan_embeddings(self, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
         return self._scan("windows", file_ids).select("file_id", "start_s", "embedding")
 
@@ -159,6 +163,10 @@ class Results:
         """Sort windows or intervals as `files` is sorted, and then by time."""
         ranks = self.files.lazy().select("file_id").with_row_index("_rank")
         return rows.join(ranks, on="file_id").sort("_rank", "start_s").drop("_rank")
+
+    def scored_by(self, label: str) -> str:
+        """The fingerprint of the model that last changed this label's scores."""
+        return self.manifest.score_column(label).scored_by or self.settings.model_fingerprint
 
     @cached_property
     def model_path(self) -> Path | None:
@@ -254,8 +262,8 @@ def open_results(
     if isinstance(folder, Results):
         return open_results(folder.path, **folder.options | given)
     folder = Path(folder).expanduser().resolve()
-    manifest = read_manifest(folder)
     complete_interrupted(folder)
+    manifest = read_manifest(folder)
     defaults = recall(folder)
     sites_table = defaults.sites if sites is None else Path(sites).expanduser()
     stored = read_files(folder, manifest.tables).sort("input_folder", "file")

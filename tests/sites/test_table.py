@@ -2,6 +2,8 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,6 +34,7 @@ def test_a_table_as_typed(tmp_path):
         ),
         Deployment(4, "Ridge", None, "S4A02", datetime(2024, 5, 14), None, None, None),
     ]
+    assert [row.own_columns for row in table.deployments] == [{"Habitat": "oak"}, {"Habitat": "birch"}]
     assert table.sites == {
         "Ridge": Site(44.5, -62.75, ZoneInfo("America/Halifax"), {"Habitat": "oak; birch"})
     }
@@ -66,6 +69,7 @@ def test_the_sign_applies_to_minutes_too(text):
         ("recorder_serial,date_start,date_end,utc_offset_hours", "5.5"),
         ("AudioMoth ID,Deployment date,Retrieval date,Offset (min)", "330"),
         ("Serial no.,Start date (local),End date (local),clock_offset_s", "19800"),
+        ("device,Deployed on,Retrieved on,recorder time zone", "UTC+5:30"),
         ("device,deployment_start,deployment_end,Offset from UTC", "+5:30"),
     ],
 )
@@ -74,6 +78,64 @@ def test_usual_headings_are_not_taken_for_the_users_own(tmp_path, header, offset
     assert table.deployments == [
         Deployment(2, "a", None, "A1", datetime(2024, 5, 1), datetime(2024, 5, 3), 19800, None)
     ]
+
+
+def test_the_account_names_the_columns_that_are_used_and_the_dates_that_are_not(tmp_path, warned):
+    table = read(
+        tmp_path, "site,from,to,Latitude_WGS84,Longitude_WGS84,offset,burned\na,,,46.5,5.9,0,2019-08-01"
+    )
+    assert (table.sites["a"].latitude, table.sites["a"].longitude, warned) == (46.5, 5.9, [])
+    assert table.account.endswith(
+        "gives the dates from 'from' and 'to'; the position from 'Latitude_WGS84' and 'Longitude_WGS84'; "
+        "the recorder's clock from 'offset'. The dates in 'burned' are not used."
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("set out", "2024-05-01"),
+        ("start,picked up", "2024-05-01,03/06/24"),
+        ("pose", "1er mai 2024"),
+        ("date", "45414"),
+    ],
+)
+def test_dates_that_may_be_the_deployments_are_asked_about(tmp_path, header, row):
+    with pytest.raises(WoodnoteError, match=f"dates in '{header.split(',')[-1]}'.*'start' and 'end'"):
+        read(tmp_path, f"site,{header}\na,{row}")
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "kind"),
+    [
+        *(("Breite", "46.5123", "coordinates"), ("UTM east", "723456", "coordinates")),
+        *(
+            ("fuseau", "Europe/Paris", "time zones"),
+            ("set to", "UTC", "time zones"),
+            ("in", "14:30", "times of day"),
+        ),
+        *(
+            ("area", "45414", None),
+            ("slope", "12°", None),
+            ("zone", "north/south", None),
+            ("latest", "3", None),
+        ),
+    ],
+)
+def test_other_unused_columns_are_named_if_they_could_matter(tmp_path, warned, heading, cell, kind):
+    assert read(tmp_path, f"site,{heading}\na,{cell}").sites["a"].own_columns == {heading: cell}
+    assert [f"The {kind} in '{heading}' are not used" in text for text in warned] == [True] * bool(kind)
+
+
+def test_spellings_of_one_habitat_are_one_group(tmp_path):
+    sites = read(tmp_path, "site,habitat\na,Old oak\nb,old  OAK\nc,NA\nd,none").sites
+    assert [site.own_columns["habitat"] for site in sites.values()] == ["Old oak", "Old oak", None, "none"]
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_a_data_frame_is_a_sites_table(tmp_path, library):
+    frame = library.DataFrame({"site": ["a"], "end": [date(2024, 5, 31)], "lat": [46.5], "lon": [-5.9]})
+    assert read_sites(frame) == read(tmp_path, "site,end,lat,lon\na,2024-05-31,46.5,-5.9")
 
 
 def test_a_zone_that_is_no_time_zone_is_the_users_own_column(tmp_path):

@@ -40,12 +40,20 @@ def test_the_column_decides_between_day_first_and_month_first():
     assert parse_times(["05/05/2024"]) == [datetime(2024, 5, 5)]
 
 
+def test_a_short_year_is_read_where_its_place_is_certain():
+    assert parse_times(["24-05-13"], ["ymd"]) == parse_times(["24年5月13日"]) == [datetime(2024, 5, 13)]
+    assert parse_times(["13/5/24", "2/6/24"]) == parse_times(["05/13/24", "06/02/24"])
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
         (["2024-05-01", "02/05/2024"], "day or its month first"),
         (["", "13/05/2024", "05/13/2024"], "mixes"),
         (["", "2024-02-30"], "not a date"),
+        (["", "24-05-01", "24-05-30"], "its day or its year first"),
+        (["", "24.05.13"], "its day or its year first"),
+        (["", "11/05/12"], "its day, its month or its year first"),
         (["", "2024-05-02 25:00"], "not a date"),
         (["", "May 2024"], "not a date"),
     ],

@@ -4,6 +4,8 @@ import zipfile
 from datetime import date, datetime
 
 import openpyxl
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -52,6 +54,12 @@ SAVED = {
     "header repeated": PLAIN.replace("Ridge", "site,day,rain\n# moved\nRidge"),
     "short row": PLAIN.removesuffix(",\n"),
     "workbook": WORKBOOK,
+    "Excel's plain CSV": PLAIN.replace("\n", ",\r\n")
+    .replace("rain,", "rain,Côté où ça a été posé")
+    .encode("cp1252"),
+    "Excel's Unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
+    "code fence": f"```csv\n{PLAIN}```\n",
+    "Markdown": PLAIN.replace(",", " | ").replace("rain", "rain\n:---|---|---:"),
 }
 
 
@@ -67,11 +75,56 @@ def test_utf_8_is_never_taken_for_anything_else(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("gbk", "神农架"), ("shift_jis", "屋久島"), ("cp1251", "Тайга"), ("cp1252", "Forêt"), ("utf-16", "oak")],
+    [
+        *(
+            ("gbk", "神农架"),
+            ("shift_jis", "屋久島"),
+            ("big5", "合歡山"),
+            ("cp1251", "Тайга"),
+            ("cp1250", "Białowieża"),
+        ),
+        *(("cp1252", "Città"), ("cp1252", "São João"), ("mac_roman", "Forêt"), ("utf-16", "Forêt")),
+    ],
 )
-def test_another_encoding_is_refused_and_never_garbled(tmp_path, encoding, name):
-    with pytest.raises(WoodnoteError, match=r'table.csv(, line 3:| is neither).*save it as "CSV UTF-8"'):
-        read(tmp_path, f"site\nash\n{name}\n".encode(encoding))
+def test_another_encoding_is_read_and_named(tmp_path, warned, encoding, name):
+    assert read(tmp_path, f"site,habitat\r\n{name},\r\n".encode(encoding)).texts("site") == [name]
+    assert re.search(rf"table.csv was read as \S+ text. If '{name.split()[0]}'", warned[0])
+
+
+def test_utf_8_is_read_in_silence_even_where_its_first_accent_comes_late(tmp_path, warned):
+    assert read(tmp_path, "site\n" + f"{'a' * 999}\n" * 300 + "Forêt").texts("site")[-1] == "Forêt"
+    assert not warned
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_a_data_frame_reads_like_its_file(library):
+    frame = library.DataFrame(dict(zip(("Plot", "Date", "Rain"), VALUES, strict=True)))
+    assert values(read_table(frame, expected=EXPECTED)) == VALUES
+    with pytest.raises(WoodnoteError, match=r"The data frame, line 3: .*'heavy' is not a number"):
+        values(read_table(library.DataFrame({"site": ["a", "b"], "rain": ["1", "heavy"]}), expected=EXPECTED))
+
+
+def test_pandas_keeps_a_named_index_and_whole_numbers():
+    frame = pd.DataFrame({"site": ["a", "b"], "serial": [1234, None]}).set_index("site")
+    table = read_table(frame, expected=EXPECTED)
+    assert (table.texts("site"), table.others()) == (["a", "b"], {"serial": ["1234", ""]})
+
+
+@given(notes=st.lists(st.sampled_from(['"faint', 'loud"', '5" away', '"a" or "b"', "", "x"]), min_size=1))
+def test_no_quote_between_tabs_costs_a_row(tmp_path, notes):
+    rows = "".join(f"a\t{note}\t{note}\n" for note in notes)
+    table = read(tmp_path, f"site\tbefore\tafter\n{rows}")
+    assert table.others() == {"before": notes, "after": notes}
+
+
+def test_a_ditto_mark_is_the_cell_above_and_a_quoted_cell_may_have_lines(tmp_path):
+    table = read(tmp_path, 'site\train\tnote\na\t1\t"two\nlines"\n"\t"\tx\nb\t〃\t"\n')
+    assert table.rows == [["a", "1", "two\nlines"], ["a", "1", "x"], ["b", "1", "x"]]
+
+
+def test_only_the_first_of_several_tables_is_read_on_request(tmp_path):
+    (path := tmp_path / "table.csv").write_text(f"{PLAIN}\nsite,day,rain,more\nc,,,1\n", encoding="utf-8")
+    assert values(read_table(path, expected=EXPECTED, first_of_several=True)) == VALUES
 
 
 def test_a_site_may_be_named_like_a_total(tmp_path):
@@ -95,13 +148,14 @@ def test_lines_preamble_and_other_columns(tmp_path):
         ('site,rain\na,"1,234"', "1234 or 1.234"),
         ("site,day\na,01/02/2024", "line 2: .*day or its month first"),
         ('site,rain\n"a,1\nb,2', "line 2: .*quote"),
+        ('site,note\na,"\nb,x\nc,"', "line 2: .*quote"),
         ("site,site\na,b", "two different columns"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), "or .xlsx"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "nor an .xlsx"),
         (WORKBOOK[:500], "not an Excel workbook"),
         ("site" + ",x" * 1000, "1,000 columns"),
         ("site\n" + "," * 100_001, "100,000 characters"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_cannot_be_read_is_named(tmp_path, content, message):
     with pytest.raises(WoodnoteError, match=f"table.csv.*{message}"):

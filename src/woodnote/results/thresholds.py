@@ -7,7 +7,8 @@ import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.results.manifest import read_manifest
-from woodnote.tables.read import read_table
+from woodnote.tables.read import Table, read_table
+from woodnote.tables.values import parse_number, plain
 from woodnote.tables.write import write_csv
 
 SAVED_THRESHOLDS = "thresholds.csv"
@@ -44,7 +45,7 @@ def read_thresholds(path: Path, labels: Collection[str]) -> dict[str, float]:
     table = read_table(path, expected=_COLUMNS, required=tuple(_COLUMNS))
     spellings = {label.casefold(): label for label in labels} | {label: label for label in labels}
     thresholds: dict[str, float] = {}
-    for row, (name, value) in enumerate(zip(table.texts("label"), table.numbers("threshold"), strict=True)):
+    for row, (name, value) in enumerate(zip(table.texts("label"), _scores(table), strict=True)):
         if value is None:
             continue
         label = spellings.get(name) or spellings.get(name.casefold(), name)
@@ -53,6 +54,17 @@ def read_thresholds(path: Path, labels: Collection[str]) -> dict[str, float]:
         if thresholds.setdefault(label, value) != value:
             raise table.error(row, f"{label} has two different thresholds. Keep one row for each label.")
     return thresholds
+
+
+def _scores(table: Table) -> list[float | None]:
+    """A percent sign counts in the cell or in the heading."""
+
+    def score(cell: str) -> float:
+        text = plain(cell)
+        in_percent = text.endswith("%") or "%" in table.name("threshold")
+        return parse_number(text.removesuffix("%")) / (100 if in_percent else 1)
+
+    return table.values("threshold", score)
 
 
 def _saved(folder: Path, labels: Collection[str]) -> dict[str, float]:

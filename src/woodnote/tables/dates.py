@@ -3,9 +3,18 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
+from typing import Literal
 
 from woodnote.tables.values import CellError, is_missing, parse_offset, plain, quoted
+from woodnote.wording import listed
 
+Order = Literal["dmy", "mdy", "ymd"]
+ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
+# A cell as read in each of ORDERS, with None where that gives no date.
+_Readings = tuple[datetime | None, ...]
+
+_NO_DATE: _Readings = (None,) * len(ORDERS)
+_FIRST = ("day", "month", "year")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(
     r"""(?:^|[ t_,]+|(?<=日)) (?:at\ )? (?P<hour>\d{1,2})
@@ -20,30 +29,31 @@ _UNIX_SECONDS = re.compile(r"1[0-8]\d{8}", re.ASCII)
 _YEARS = range(1900, 2201)
 
 
-def parse_times(cells: Sequence[str]) -> list[datetime | None]:
+def parse_times(cells: Sequence[str], orders: Sequence[Order] = ORDERS) -> list[datetime | None]:
     """A column of dates or times: naive, except where a cell states its offset, and None where missing.
 
-    Whether `01/02/2024` has its day or its month first is decided by the rest of the column. Where that
+    Which of `orders` a date such as `01/02/24` is in is decided by the rest of the column. Where that
     leaves it open, or a cell is no date, a CellError says so.
     """
-    readings = []
+    allowed = [ORDERS.index(order) for order in orders]
+    readings = {}
     for index, cell in enumerate(cells):
-        reading = None if is_missing(cell) else _readings(cell)
-        if reading == (None, None):
-            raise CellError(index, f"{quoted(cell)} is not a date such as 2024-05-31 or 2024-05-31 06:30")
-        readings.append(reading)
-    orders = [order for order in (0, 1) if all(reading[order] for reading in readings if reading)]
-    if len(orders) == 1:
-        return [reading[orders[0]] if reading else None for reading in readings]
-    for index, reading in enumerate(readings):
-        if reading and reading[0] != reading[1]:
-            doubt = (
-                "could have its day or its month first"
-                if orders
-                else "is in a column that mixes day-first and month-first dates"
-            )
+        if not is_missing(cell):
+            readings[index] = reading = _readings(cell)
+            if not any(reading[order] for order in allowed):
+                raise CellError(index, f"{quoted(cell)} is not a date such as 2024-05-31 or 2024-05-31 06:30")
+    fitting = [order for order in allowed if all(reading[order] for reading in readings.values())]
+    for index, reading in readings.items():
+        if len({reading[order] for order in fitting or allowed}) > 1:
+            firsts = listed([f"its {_FIRST[order]}" for order in fitting], "or")
+            doubt = f"could have {firsts} first" if fitting else "is in a column that mixes orders of dates"
             raise CellError(index, f"{quoted(cells[index])} {doubt}; write the dates like 2024-05-31")
-    return [reading[0] if reading else None for reading in readings]
+    return [readings[index][fitting[0]] if index in readings else None for index in range(len(cells))]
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date in some order. A count of days or seconds could be any number."""
+    return any(_readings(cell)) and not (_SPREADSHEET_DAYS.fullmatch(cell) or _UNIX_SECONDS.fullmatch(cell))
 
 
 def has_time_of_day(cell: str) -> bool:
@@ -52,17 +62,16 @@ def has_time_of_day(cell: str) -> bool:
     return bool(_TIME.search(text) or re.fullmatch(r"\d{8}[t_ ]?\d+z?|\d{5}[.,]\d+", text))
 
 
-def _readings(cell: str) -> tuple[datetime | None, datetime | None]:
-    """The cell read day first and month first. They are equal where its form leaves no doubt."""
+def _readings(cell: str) -> _Readings:
+    """They are all equal where the cell's form leaves no doubt."""
     text = " ".join(plain(cell[:80]).lower().split())
     try:
         if whole := _without_doubt(text):
-            return (whole, whole) if whole.year in _YEARS else (None, None)
+            return (whole,) * len(ORDERS) if whole.year in _YEARS else _NO_DATE
         time = _TIME.search(text)
-        day_first, month_first = _days(text[: time.start()] if time else text)
-        return _at(day_first, time), _at(month_first, time)
+        return tuple(_at(day, time) for day in _days(text[: time.start()] if time else text))
     except ValueError:
-        return None, None
+        return _NO_DATE
 
 
 def _without_doubt(text: str) -> datetime | None:
@@ -79,21 +88,21 @@ def _without_doubt(text: str) -> datetime | None:
         return None
 
 
-def _days(text: str) -> tuple[datetime | None, datetime | None]:
+def _days(text: str) -> _Readings:
     parts = re.findall(r"[0-9]+|[^\W\d_年月日]+", _FILLER.sub("", text))
     numbers = [part for part in parts if part.isdecimal()]
     if len(parts) != 3 or len(numbers) < 2:
-        return None, None
+        return _NO_DATE
     if len(numbers) == 2:
         month = str(_MONTHS.index(next(part for part in parts if part not in numbers)[:3]) + 1)
         year, day = numbers if len(numbers[0]) == 4 else reversed(numbers)
-        return (_day(year, month, day),) * 2
-    if len(numbers[0]) == 4:
-        return (_day(*numbers),) * 2
-    first, second, year = numbers
-    day_first = _day(year, second, first)
+        return (_day(year, month, day),) * len(ORDERS)
+    first, second, third = numbers
+    if len(first) == 4 or "年" in text:
+        return (_day(first, second, third),) * len(ORDERS)
     # No country that writes dates with full stops puts the month first.
-    return day_first, day_first if "." in text else _day(year, first, second)
+    month_first = None if "." in text else _day(third, first, second)
+    return _day(third, second, first), month_first, _day(first, second, third)
 
 
 def _day(year: str, month: str, day: str) -> datetime | None:

@@ -1,16 +1,16 @@
 """The one reader of tables that people type or export: sites, weather, thresholds and labels."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from woodnote.errors import WoodnoteError
 from woodnote.tables.dates import parse_times
-from woodnote.tables.sheets import MAX_CELLS, Row, Sheet, read_sheets, too_large
+from woodnote.tables.sheets import MAX_CELLS, Frame, Row, Sheet, name_of, read_sheets, too_large
 from woodnote.tables.values import CellError, is_missing, parse_numbers, plain, quoted
 
 HEADER_WITHIN_ROWS = 100
@@ -21,6 +21,7 @@ Value = TypeVar("Value")
 
 _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "summe", "合计", "总计"})
+_DITTO_MARKS = frozenset({'"', "''", "“", "”", "„", "″", "〃"})
 _FIGURE = re.compile(r"[\d\s.,%+-]*|#.*")  # with a spreadsheet's errors, such as #DIV/0!
 
 
@@ -90,13 +91,21 @@ class Table:
         return self.error(row_index, f"in the column {quoted(self.name(key))}, {error}. Correct that cell.")
 
 
-def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()) -> Table:
-    """Read CSV, TSV or .xlsx. The header is the row near the top that names the most `expected` columns.
+def read_table(
+    source: Path | Frame,
+    *,
+    expected: Expected,
+    required: Collection[str] = (),
+    first_of_several: bool = False,
+) -> Table:
+    """Read CSV, TSV, .xlsx or a data frame. The header is the top row that names the most `expected` columns.
 
     Names are compared without case, spaces, punctuation or a unit in brackets; a key is a name too.
-    Rows of totals at the end are left out.
+    Rows of totals at the end are left out. With `first_of_several`, so is a further table below, whose
+    header begins with the same cell.
     """
-    tops = [_top(sheet) for sheet in read_sheets(path)]
+    path = name_of(source)
+    tops = [_top(sheet) for sheet in read_sheets(source)]
     keyed = {
         key: [header_key(alias) if isinstance(alias, str) else alias for alias in (key, *aliases)]
         for key, aliases in expected.items()
@@ -116,6 +125,9 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
             else WoodnoteError(f"{path} is empty. Give it a header with {names}, and rows.")
         )
     top, header, columns = max(headers, key=merit)
+    if first_of_several:
+        first = header.cells[0]
+        top, header, columns = next(each for each in headers if each[0] is top and each[1].cells[0] == first)
     lacking = [key for key in required if key not in columns] or ([] if columns else list(expected))
     if error := top.error or (lacking and errors and errors[0]):
         raise error
@@ -125,8 +137,10 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
             f"{', '.join(map(quoted, header.cells[:12]))}. Name the columns in a row above the values."
         )
     above = top.rows.index(header)
-    below = chain(top.rows[above + 1 :], top.sheet.rows)
-    body = list(_body(path, header.cells, below, top.sheet.separator))
+    below: Iterator[Row] = chain(top.rows[above + 1 :], top.sheet.rows)
+    if first_of_several:
+        below = takewhile(lambda row: row.cells[0] != header.cells[0] or row.cells == header.cells, below)
+    body = list(without_dittos(_body(path, header.cells, below, top.sheet.separator)))
     while len(body) > 1 and _is_total(body[-1].cells):
         body.pop()
     table = Table(
@@ -145,6 +159,18 @@ def read_table(path: Path, *, expected: Expected, required: Collection[str] = ()
 def header_key(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return "".join(filter(str.isalnum, plain(name).casefold()))
+
+
+def without_dittos(rows: Iterable[Row]) -> Iterator[Row]:
+    """Each ditto mark replaced by the cell above it."""
+    above: list[str] = []
+    for line, cells in rows:
+        if not _DITTO_MARKS.isdisjoint(cells):
+            cells[: len(above)] = [
+                upper if cell in _DITTO_MARKS else cell for cell, upper in zip(cells, above, strict=False)
+            ]
+        above = cells
+        yield Row(line, cells)
 
 
 class _Top(NamedTuple):

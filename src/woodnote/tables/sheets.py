@@ -1,16 +1,21 @@
-"""A file as rows of text cells: CSV with any usual separator, or an Excel workbook."""
+"""A table as rows of text cells: CSV with any usual separator, an Excel workbook or a data frame."""
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from woodnote.errors import WoodnoteError
+import chardet
+import polars as pl
+
+from woodnote.errors import WoodnoteError, warn
+from woodnote.tables.values import quoted
 
 MAX_FILE_BYTES = 64_000_000
 MAX_UNPACKED_BYTES = 200_000_000
@@ -24,6 +29,25 @@ FORMULA_STARTS = "=+-@\t\r"
 SEPARATORS = "\t;,|"
 _SAVE_AGAIN = 'Open it in your spreadsheet or editor, and save it as "CSV UTF-8", UTF-8 text or .xlsx.'
 _END = "\ufdd0"  # a non-character, appended to see whether a quote swallows the rest of the file
+# What spreadsheets usually save text in. With rarer ones on offer, twice as many are misread.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "mac_roman"),
+    *(f"cp{page}" for page in range(1250, 1257)),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
+# Between tabs, a cell that begins with a quote: one that closes before the next tab, or else a stray one.
+_QUOTE_AFTER_TAB = re.compile(r'(?<![^\t\n]) *+(?:"(?:[^"\t]|"")*+" *(?![^\t\n])|(?P<stray>"[^\t\n]*))')
+_MARKDOWN = re.compile(r"(?:```+|~~~+) ?\w*|(?::?---+:?)+")  # a code fence, or the rule below a header
+
+
+class _PandasFrame(Protocol):
+    @property
+    def index(self) -> Any: ...
+
+    def to_csv(self, *, index: bool, float_format: str) -> str: ...
+
+
+Frame = pl.DataFrame | _PandasFrame
 
 
 class Row(NamedTuple):
@@ -38,23 +62,34 @@ class Sheet(NamedTuple):
     rows: Iterator[Row]
 
 
-def read_sheets(path: Path) -> list[Sheet]:
-    """Each way to see the file. Empty rows, empty cells at a row's end and outer spaces are left out."""
+def read_sheets(source: Path | Frame) -> list[Sheet]:
+    """Each way to see the table. Empty rows, empty cells at a row's end and outer spaces are left out."""
+    path = name_of(source)
+    if not isinstance(source, Path):
+        return [Sheet(",", _tidy(path, _split(path, frame_as_csv(source), ",")))]
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
         return [Sheet(None, _tidy(path, rows)) for rows in _worksheets(path, content)]
-    if b"\0" in content:
-        raise WoodnoteError(f"{path} is neither UTF-8 text nor an .xlsx workbook. {_SAVE_AGAIN}")
-    try:
-        # A file does not say which code page it is in, and a guess garbles names without an error.
-        lines = _lines(path, content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise WoodnoteError(
-            f"{path}, line {line}: the text is in an encoding other than UTF-8, so its letters and signs are "
-            f"ambiguous. {_SAVE_AGAIN}"
-        ) from error
-    return [Sheet(separator, _tidy(path, _split(path, lines, separator))) for separator in SEPARATORS]
+    text = _decoded(path, content).replace("\r\n", "\n").replace("\r", "\n")
+    return [Sheet(separator, _tidy(path, _split(path, text, separator))) for separator in SEPARATORS]
+
+
+def name_of(source: Path | Frame) -> Path:
+    """What messages call the table."""
+    return source if isinstance(source, Path) else Path("The data frame")
+
+
+def frame_as_csv(frame: Frame) -> str:
+    """A data frame as the text of a file that reads the same. A pandas index is kept if it has a name."""
+    if isinstance(frame, pl.DataFrame):
+        try:
+            return frame.write_csv()
+        except pl.exceptions.PolarsError as error:
+            raise WoodnoteError(f"The data frame may hold only text, numbers and dates: {error}") from error
+    if not hasattr(frame, "to_csv"):
+        raise WoodnoteError(f"Give a table's path, or a polars or pandas data frame, not {type(frame)}.")
+    # pandas holds whole numbers as floats once one is missing, and 1234.0 is not a recorder's number.
+    return frame.to_csv(index=any(frame.index.names), float_format="%.15g")
 
 
 def too_large(path: Path, limit: str) -> WoodnoteError:
@@ -77,17 +112,36 @@ def _content(path: Path) -> bytes:
         ) from error
 
 
+def _decoded(path: Path, content: bytes) -> str:
+    encoding = chardet.detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise WoodnoteError(f"{path} is neither text nor an .xlsx workbook. {_SAVE_AGAIN}")
+    text = content.decode(encoding, errors="replace")
+    if not encoding.lower().startswith(("ascii", "utf-8")):
+        word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text[:100_000])
+        check = f' If {quoted(word[0])} is not what you typed, save it as "CSV UTF-8".' if word else ""
+        warn(f"{path} was read as {encoding} text.{check}")
+    return text
+
+
 def _lines(path: Path, text: str) -> list[str]:
     """Measured before they are split into cells, which takes many times their size."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n", MAX_LINES)
+    lines = text.removesuffix("\n").split("\n", MAX_LINES)
     if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise too_large(path, f"{MAX_LINES:,} rows of {MAX_LINE_CHARACTERS:,} characters")
     return lines
 
 
-def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
-    ended = chain((text + "\n" for text in lines), [_END])
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+def _as_typed(cell: re.Match[str]) -> str:
+    """Raven and Audacity quote nothing, so a ditto mark in their files is not the start of a long cell."""
+    return cell[0] if cell["stray"] is None else '"' + cell["stray"].replace('"', '""') + '"'
+
+
+def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
+    lines = _lines(path, _QUOTE_AFTER_TAB.sub(_as_typed, text) if separator == "\t" and '"' in text else text)
+    reader = csv.reader(
+        chain((f"{line}\n" for line in lines), [_END]), delimiter=separator, skipinitialspace=True
+    )
     line = 1
     try:
         for cells in reader:
@@ -95,12 +149,16 @@ def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
                 return
             if cells and cells[-1].endswith(_END):
                 break
+            if reader.line_num > line and len(cells) > 1:
+                first, last = (lines[number - 1].count(separator) for number in (line, reader.line_num))
+                if first == last == len(cells) - 1:  # two stray quotes have joined whole rows
+                    break
             yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error:  # a cell beyond the module's limit of 128 KB
         pass
     raise WoodnoteError(
-        f'{path}, line {line}: a quote (") is not closed, or a cell is too long. Correct that line.'
+        f'{path}, line {line}: a quote (") is left open, or a cell is too long. Correct that line.'
     )
 
 
@@ -115,7 +173,7 @@ def _tidy(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
             cells.pop()
         if len(cells) > MAX_COLUMNS:
             raise too_large(path, f"{MAX_COLUMNS:,} columns")
-        if cells:
+        if cells and not _MARKDOWN.fullmatch("".join(cells)):
             yield Row(line, cells)
 
 

@@ -49,3 +49,11 @@ def replace(partial: Path, path: Path) -> None:
             return
         time.sleep(wait_s)
     partial.replace(path)
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """The way from `folder` to `path`, which stays true when both move together."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # they are on different Windows drives
+        return path.as_posix()

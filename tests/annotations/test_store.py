@@ -86,8 +86,67 @@ def test_another_cards_file_of_the_same_name_does_not_get_the_labels(store, audi
     assert [clip.path for clip in decision_clips(store.path, problems)] == [other.path]
     assert "a.wav" in problems[0]
     other.path.unlink()
-    with pytest.raises(WoodnoteError, match="--audio"):
+    with pytest.raises(WoodnoteError, match="audio"):
         decision_clips(store.path, [])
+
+
+def as_format_1(store):
+    with closing(sqlite3.connect(store.path)) as database:
+        database.executescript(
+            """ALTER TABLE decisions DROP settles; ALTER TABLE recordings DROP bytes_id;
+            ALTER TABLE recordings DROP sound; PRAGMA user_version = 1"""
+        )
+
+
+def test_a_file_of_format_1_is_read_unchanged_and_upgraded_by_the_next_decision(store, audio):
+    say(store, audio)
+    store.undo(say(store, audio, "rain"))
+    [first] = store.decisions()
+    as_format_1(store)
+    before = store.path.read_bytes()
+    assert (store.decisions(), store.recordings()) == ([first], {audio.recording_id: audio})
+    assert store.path.read_bytes() == before
+    settled = Decision(audio.recording_id, 0, 5, "birds", "absent", "two", settles=True)
+    store.add(audio, [settled])
+    assert store.decisions() == [first, settled]
+    assert store.decisions()[0].decided_at == first.decided_at
+
+
+def test_a_moved_file_is_not_begun_again(store, audio):
+    say(store, audio)
+    away = store.path.rename(store.path.with_name("away"))
+    for use in (store.decisions, lambda: say(store, audio)):
+        with pytest.raises(WoodnoteError, match="moved or deleted"):
+            use()
+    assert not store.path.exists()
+    away.rename(store.path)
+    assert len(store.decisions()) == 1
+
+
+def test_a_colleagues_decisions_are_copied_once_with_their_times_and_undoings(store, audio, tmp_path):
+    theirs = Store(tmp_path / "theirs.sqlite")
+    slip = say(theirs, audio, "rain", reviewer="two")
+    say(theirs, audio, reviewer="two")
+    say(store, audio, state="absent")
+    assert [store.copy_from(theirs), store.copy_from(theirs)] == [2, 0]
+    assert [d.decided_at for d in store.decisions()[:2]] == [d.decided_at for d in theirs.decisions()]
+    theirs.undo(slip)
+    assert [store.copy_from(theirs), theirs.copy_from(store)] == [0, 1]
+    assert store.decisions() == theirs.decisions()
+    assert [(d.label, d.reviewer) for d in store.decisions()] == [("birds", "two"), ("birds", "one")]
+
+
+def test_a_table_of_answers_adds_only_what_its_reviewer_has_not_just_said(store, audio):
+    yes, no = (Decision(audio.recording_id, 0, 5, "birds", state, "one") for state in ("present", "absent"))
+    added = [len(store.add_all([audio], [answer], only_new=True)) for answer in (yes, yes, no, yes)]
+    assert added == [1, 0, 1, 1]
+
+
+def test_a_correction_is_the_later_decision_though_the_clock_was_set_back(store, audio, monkeypatch):
+    say(store, audio)
+    monkeypatch.setattr("woodnote.annotations.store._now", lambda: "1999-01-01T00:00:00.000+00:00")
+    say(store, audio, state="absent")
+    assert [d.state for d in store.decisions()] == ["present", "absent"]
 
 
 def test_a_decision_survives_a_kill_straight_after_it(store):
@@ -113,7 +172,7 @@ def test_writers_at_the_same_time_lose_nothing(store, audio):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [("user_version = 2", "format 2"), ("application_id = 7", "another program")]
+    ("change", "message"), [("user_version = 3", "format 3"), ("application_id = 7", "another program")]
 )
 def test_other_databases_are_refused_and_left_alone(store, audio, change, message):
     say(store, audio)

@@ -1,14 +1,13 @@
 """People's decisions about windows, in one SQLite file that outlasts any results folder.
 
-The file is a log: a later decision about a window and label overrules the earlier ones, and undoing
-it brings them back. Every write is on disk when its method returns.
+The file is a log, from which nothing is deleted. Every write is on disk when its method returns.
 """
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast
@@ -16,13 +15,14 @@ from typing import Literal, cast
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import locate, storable
 from woodnote.recordings.identity import recording_id
+from woodnote.storage import relative_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 State = Literal["present", "absent", "unknown"]
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _APPLICATION_ID = int.from_bytes(b"Wdnt")
-_TABLES = (
+_FORMAT_1 = (
     """CREATE TABLE recordings (
         recording_id TEXT PRIMARY KEY,
         path TEXT NOT NULL,
@@ -43,13 +43,23 @@ _TABLES = (
     )""",
     "CREATE INDEX decisions_by_question ON decisions (recording_id, start_s, label)",
 )
+_FORMAT_2 = (
+    "ALTER TABLE decisions ADD COLUMN settles INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE recordings ADD COLUMN bytes_id TEXT",
+    "ALTER TABLE recordings ADD COLUMN sound TEXT",
+)
+_DECISION = "recording_id, start_s, end_s, label, state, reviewer, sample, settles, decided_at"
+_QUESTION = "recording_id = :recording_id AND start_s = :start_s AND label = :label"
+_INSERT = f"""INSERT INTO decisions ({_DECISION}, undone_at)
+    VALUES (:{_DECISION.replace(", ", ", :")}, :undone_at)"""
 
 
 @dataclass(frozen=True)
 class Decision:
     """What one person said about one label in one window.
 
-    `sample` is the fingerprint of the model whose random sample asked the question, if one did.
+    `sample` is the fingerprint of the model whose random sample asked the question, if one did. A
+    decision that `settles` ends a disagreement. The store sets `decided_at`, as ISO 8601 in UTC.
     """
 
     recording_id: str
@@ -59,6 +69,8 @@ class Decision:
     state: State
     reviewer: str
     sample: str | None = None
+    settles: bool = False
+    decided_at: str = field(default="", compare=False)
 
     @property
     def question(self) -> tuple[str, float, str]:
@@ -96,18 +108,62 @@ def standing(decisions: Iterable[Decision]) -> list[Decision]:
 
 
 class Store:
-    """The file at `path`, which the first decision creates. Threads and processes may share it."""
+    """The file at `path`, which the first decision creates. Threads and processes may share it.
 
-    def __init__(self, path: Path) -> None:
+    Once it has seen its file, or if it `must_exist`, it refuses to read or write while the file is missing.
+    """
+
+    def __init__(self, path: Path, *, must_exist: bool = False) -> None:
         self.path = path.resolve()
+        self._must_exist = must_exist or os.path.lexists(self.path)
 
     def add(self, recording: Recording, decisions: Sequence[Decision]) -> list[int]:
         """Save all of the decisions about one recording or none, and return the ids that undo them."""
+        return self.add_all([recording], decisions)
+
+    def add_all(
+        self, recordings: Sequence[Recording], decisions: Sequence[Decision], *, only_new: bool = False
+    ) -> list[int]:
+        """As `add`, for several recordings.
+
+        `only_new` leaves out a decision that repeats its reviewer's last one, so that a table of answers
+        can be imported twice.
+        """
+        earlier = f"SELECT * FROM decisions WHERE {_QUESTION} AND undone_at IS NULL ORDER BY decided_at, id"
+        ids = []
         with self._writing() as database:
-            self._place(database, recording)
-            insert = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-            rows = ((*vars(decision).values(), _now()) for decision in decisions)
-            return [cast(int, database.execute(insert, row).lastrowid) for row in rows]
+            self._place(database, recordings)
+            for decision in decisions:
+                before = [_decision(row) for row in database.execute(earlier, vars(decision))]
+                if only_new and [d for d in before if d.reviewer == decision.reviewer][-1:] == [decision]:
+                    continue
+                # A correction comes after what it corrects, even if this computer's clock is behind.
+                time = max([_now(), *(d.decided_at for d in before)])
+                row = vars(decision) | {"decided_at": time, "undone_at": None}
+                ids.append(cast(int, database.execute(_INSERT, row).lastrowid))
+        return ids
+
+    def copy_from(self, other: "Store") -> int:
+        """Copy in the other store's decisions with their reviewers and times, and count the new ones.
+
+        Done again, it adds only what was decided or undone there since.
+        """
+        theirs, ours = other.recordings(), self.recordings()
+        with other._reading() as source:
+            rows = [dict(row) for row in source.execute("SELECT * FROM decisions ORDER BY id")]
+        same = f"{_QUESTION} AND reviewer = :reviewer AND state = :state AND decided_at = :decided_at"
+        undo = (
+            f"UPDATE decisions SET undone_at = coalesce(undone_at, :undone_at) WHERE {same} AND id <= :last"
+        )
+        new = 0
+        with self._writing() as database:
+            self._place(database, [theirs[identity] for identity in theirs.keys() - ours.keys()])
+            [last] = database.execute("SELECT max(id) FROM decisions").fetchone()
+            for row in rows:
+                if not database.execute(undo, row | {"last": last}).rowcount:
+                    database.execute(_INSERT, row)
+                    new += row["undone_at"] is None
+        return new
 
     def undo(self, ids: Sequence[int]) -> None:
         with self._writing() as database:
@@ -118,28 +174,15 @@ class Store:
     def relocate(self, recordings: Sequence[Recording]) -> None:
         """Note where these recordings are now."""
         with self._writing() as database:
-            for recording in recordings:
-                self._place(database, recording)
-
-    def adopt(self, other: "Store", recording_ids: Collection[str]) -> None:
-        """Copy the other store's decisions about those of these recordings that this one has never seen."""
-        new = (other.last_decided().keys() & set(recording_ids)) - self.last_decided().keys()
-        if not new:
-            return
-        recordings = other.recordings()
-        with other._reading() as source, self._writing() as database:
-            for identity in new:
-                self._place(database, recordings[identity])
-            rows = (row[1:] for row in source.execute("SELECT * FROM decisions ORDER BY id") if row[1] in new)
-            database.executemany("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self._place(database, recordings)
 
     def decisions(self, *, recording: str | None = None, label: str | None = None) -> list[Decision]:
         """The decisions that were not undone, oldest first: all, or those about one recording or label."""
-        query = """SELECT recording_id, start_s, end_s, label, state, reviewer, sample FROM decisions
-            WHERE recording_id = coalesce(?, recording_id) AND label = coalesce(?, label)
-            AND undone_at IS NULL ORDER BY id"""
+        about = "recording_id = :recording" if recording else "TRUE"
+        query = f"""SELECT * FROM decisions WHERE {about} AND label = coalesce(:label, label)
+            AND undone_at IS NULL ORDER BY decided_at, id"""
         with self._reading() as database:
-            return [Decision(*row) for row in database.execute(query, (recording, label))]
+            return list(map(_decision, database.execute(query, {"recording": recording, "label": label})))
 
     def tally(self) -> dict[str, dict[State, int]]:
         """For each label, how many windows stand in each state."""
@@ -156,7 +199,7 @@ class Store:
         """When each recording was last labelled, as ISO 8601 in UTC."""
         query = "SELECT recording_id, max(decided_at) FROM decisions GROUP BY recording_id"
         with self._reading() as database:
-            return dict(database.execute(query))
+            return dict(map(tuple, database.execute(query)))
 
     def recordings(self) -> dict[str, Recording]:
         """Each recording by its id, followed if it has moved together with the store."""
@@ -171,53 +214,70 @@ class Store:
                 found[identity] = Recording(identity, beside, start_clock) if moved else recording
         return found
 
-    def _place(self, database: sqlite3.Connection, recording: Recording) -> None:
-        relative = recording.path
-        with suppress(ValueError):  # No relative path leads to another Windows drive.
-            relative = Path(os.path.relpath(recording.path, self.path.parent))
-        clock = recording.start_clock and recording.start_clock.isoformat()
-        database.execute(
-            "REPLACE INTO recordings VALUES (?, ?, ?, ?)",
-            (recording.recording_id, storable(str(recording.path)), storable(relative.as_posix()), clock),
-        )
+    def _place(self, database: sqlite3.Connection, recordings: Iterable[Recording]) -> None:
+        for recording in recordings:
+            paths = str(recording.path), relative_path(recording.path, self.path.parent)
+            clock = recording.start_clock and recording.start_clock.isoformat()
+            database.execute(
+                "REPLACE INTO recordings VALUES (?, ?, ?, ?, NULL, NULL)",
+                (recording.recording_id, *map(storable, paths), clock),
+            )
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
-        with self._explaining("read"):
-            if self.path.exists():
-                with closing(sqlite3.connect(self.path)) as database:
-                    if self._is_filled(database):
-                        yield database
-                        return
-            with closing(sqlite3.connect(":memory:")) as database:
-                _create_tables(database)
+        """Reading changes no file: one of an older format is brought up to date in memory."""
+        with self._explaining("read"), closing(self._connect(self._is_there())) as database:
+            if (version := self._version(database)) == FORMAT_VERSION:
                 yield database
+                return
+            with closing(self._connect(on_disk=False)) as copy:
+                database.backup(copy)
+                _upgrade(copy, version)
+                yield copy
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._explaining("write"):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, isolation_level=None)) as database:
+            if not self._is_there():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(self._connect(on_disk=True)) as database:
                 # EXTRA also syncs the folder, and macOS flushes the drive's cache only on fullfsync.
                 database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; BEGIN IMMEDIATE")
-                if not self._is_filled(database):
-                    _create_tables(database)
+                _upgrade(database, self._version(database))
                 yield database
                 database.commit()
+        self._must_exist = True
 
-    def _is_filled(self, database: sqlite3.Connection) -> bool:
-        """False for an empty database. Any other that is not a store of this version is refused."""
+    def _connect(self, on_disk: bool) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path if on_disk else ":memory:", isolation_level=None)
+        database.row_factory = sqlite3.Row
+        return database
+
+    def _is_there(self) -> bool:
+        expected = self._must_exist
+        if self.path.exists():
+            self._must_exist = True
+            return True
+        if expected:
+            raise WoodnoteError(
+                f"The labels file {self.path} has been moved or deleted. Put it back, or run the command "
+                "again with `labels=` and its new place."
+            )
+        return False
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        """0 for an empty database. Another program's, or a later Woodnote's, is refused."""
         query = """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
             FROM pragma_application_id, pragma_user_version"""
         application, version, tables = database.execute(query).fetchone()
         if tables and application != _APPLICATION_ID:
             raise WoodnoteError(f"{self.path} is another program's database. Choose another labels file.")
-        if tables and version != FORMAT_VERSION:
+        if tables and not 1 <= version <= FORMAT_VERSION:
             raise WoodnoteError(
-                f"{self.path} holds labels in format {version}, and this Woodnote reads format "
+                f"{self.path} holds labels in format {version}, and this Woodnote reads up to format "
                 f"{FORMAT_VERSION}. Upgrade Woodnote to use them."
             )
-        return bool(tables)
+        return version if tables else 0
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:
@@ -231,11 +291,17 @@ class Store:
             ) from error
 
 
-def _create_tables(database: sqlite3.Connection) -> None:
-    for statement in _TABLES:
-        database.execute(statement)
-    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+def _upgrade(database: sqlite3.Connection, version: int) -> None:
+    for number, statements in enumerate((_FORMAT_1, _FORMAT_2)[version:], start=version + 1):
+        for statement in statements:
+            database.execute(statement)
+        database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {number}")
+
+
+def _decision(row: sqlite3.Row) -> Decision:
+    _, identity, start_s, end_s, label, state, reviewer, sample, decided_at, _, settles = row
+    return Decision(identity, start_s, end_s, label, state, reviewer, sample, bool(settles), decided_at)
 
 
 def _now() -> str:

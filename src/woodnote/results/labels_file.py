@@ -62,7 +62,7 @@ def find_store(results: "Results", path: Path | str | None = None) -> Store:
     if path is None:
         store, *others = stores_about(results) or [_own_store(results)]
         for other in others:
-            store.adopt(other, results.files["recording_id"].to_list())
+            store.copy_from(other)
         return store
     path = Path(path).expanduser()
     if path.resolve().is_relative_to(results.path):

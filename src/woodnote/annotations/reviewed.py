@@ -2,23 +2,27 @@
 
 from pathlib import Path
 
+from woodnote.annotations.answers import disputed, own_answers, standing
 from woodnote.annotations.clips import Clip
-from woodnote.annotations.store import Decision, Store, standing
-from woodnote.errors import WoodnoteError
+from woodnote.annotations.store import Decision, Store
+from woodnote.errors import WoodnoteError, warn
+from woodnote.wording import counted
 
 
 def reviewed_clips(store: Store, reviewer: str | None = None) -> list[Clip]:
-    """Each window that is known to hold or lack a label.
-
-    The last word counts: anyone's, or only the given reviewer's.
-    """
-    recordings = store.recordings()
+    """Each window that is known to hold or lack a label, by everyone's answers or by one reviewer's."""
+    recordings, said = store.recordings(), store.decisions()
+    if reviewer is None and (disputes := disputed(said)):
+        warn(
+            f"Left out {counted(len(disputes), 'label')} in {store.path} on which reviewers disagree. "
+            "Settle them under Disputed in `woodnote review`."
+        )
     windows: dict[tuple[str, float], list[Decision]] = {}
-    for decision in standing(d for d in store.decisions() if reviewer in (None, d.reviewer)):
+    for decision in standing(said) if reviewer is None else own_answers(said, reviewer):
         if decision.state != "unknown":
             windows.setdefault((decision.recording_id, decision.start_s), []).append(decision)
     if not windows:
-        names = ", ".join(sorted({decision.reviewer for decision in store.decisions()}))
+        names = ", ".join(sorted({decision.reviewer for decision in said}))
         if reviewer and names:
             raise WoodnoteError(
                 f"{store.path} has no labels by {reviewer}. Give `reviewer=` one of: {names}."

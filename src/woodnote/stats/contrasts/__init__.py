@@ -1,0 +1,1 @@
+"""Fair comparisons of levels, years and sites, with intervals that take sites as the replicates."""

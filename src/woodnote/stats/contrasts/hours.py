@@ -1,0 +1,161 @@
+"""The one pass over the results that all comparisons share: totals for each site's hours."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
+from woodnote.indices.presets import DEFAULT_PRESET
+from woodnote.results.presence import any_heard
+from woodnote.results.reading import Results
+from woodnote.stats.deployments import in_leap_year, own_columns, sun_table
+from woodnote.stats.summaries import TRACE_SHARE, Measure, holds
+from woodnote.taxonomy import WEATHER
+
+# Lasting sounds that hide animals. Wind and rain do too, but levels are compared within the same weather.
+NOISES = ("anthrophony", "water", "insects")
+
+_NEIGHBOURS = (-2, -1, 1, 2)
+_KEYS = ("site", "sites_line", "time", "bandwidth", "weather", "company")
+
+
+def labels_of(results: Results, name: str) -> tuple[str, ...]:
+    """The labels behind a label or a group. There are none behind any other name."""
+    return (name,) if name in results.labels else results.groups.get(name, ())
+
+
+def about(results: Results, labels: Collection[str]) -> pl.Expr:
+    """Whether a sound was about during a window, going by the two windows on each side of it.
+
+    True if two of them hold it (or the only one does), false if none does, and otherwise null. A window's own
+    score is left out because its false alarm tends to come with missing what was really there.
+    """
+    heard, start_s = any_heard(labels, results.thresholds), pl.col("start_s")
+    beside = [
+        pl.when((start_s - start_s.shift(step) - step * WINDOW_S).abs() < 1).then(heard.shift(step))
+        for step in _NEIGHBOURS
+    ]
+    holding, known = pl.sum_horizontal(beside), pl.sum_horizontal(each.is_not_null() for each in beside)
+    return pl.when(holding >= known.clip(1, 2)).then(True).when((known > 0) & (holding == 0)).then(False)
+
+
+@dataclass(frozen=True, eq=False)
+class Hours:
+    """Totals of `measures` by site, deployment, hour, bandwidth, weather and company.
+
+    `company` is whether `sound` was about. `hour` is the hour of the day, moved to line up the sunrises of
+    distant sites. `effort` is a row's weight: its seconds, less so that no hour outweighs the median one.
+    """
+
+    results: Results
+    measures: Sequence[Measure]
+    sound: str | None
+
+    @cached_property
+    def noises(self) -> list[str]:
+        names = dict.fromkeys([*([self.sound] if self.sound else []), *NOISES])
+        return [name for name in names if labels_of(self.results, name)]
+
+    def is_animal(self, name: str) -> bool:
+        """A user's own label in no group may well be a species."""
+        groups = self.results.groups
+        return set(labels_of(self.results, name)).isdisjoint((*groups["geophony"], *groups["anthrophony"]))
+
+    def overlap(self, name: str, other: str) -> bool:
+        """Whether two labels or groups have a label in common."""
+        return not set(labels_of(self.results, name)).isdisjoint(labels_of(self.results, other))
+
+    @cached_property
+    def columns(self) -> pl.DataFrame:
+        return own_columns(self.results)
+
+    @cached_property
+    def windows(self) -> pl.DataFrame:
+        """`about:NAME` holds the seconds in which each of `noises` was about."""
+        seconds = pl.col("end_s") - pl.col("start_s")
+        sums = {f"total:{m.key}": pl.col(m.name) * seconds for m in self.measures if m.of_windows}
+        sums |= {f"about:{name}": pl.col(f"about:{name}") * seconds for name in self.noises}
+        rows = (
+            self.results.scan_windows()
+            .with_columns(
+                weather=about(self.results, WEATHER).fill_null(False),
+                **{f"about:{name}": about(self.results, labels_of(self.results, name)) for name in self.noises},
+            )
+            .filter("counted", pl.col(f"{self.results.labels[0]}_score").is_not_null())
+            .with_columns(company=pl.col(f"about:{self.sound}") if self.sound else pl.lit(None, pl.Boolean))
+        )
+        return self._totals(rows, {"recorded_s": seconds, **sums}, pl.col("sample_rate").clip(0, RATE_HZ))
+
+    @cached_property
+    def intervals(self) -> pl.DataFrame:
+        rows = self.results.scan_indices().filter("counted").with_columns(weather=holds("weather"))
+        seconds = pl.col("recorded_s")
+        sums = {"recorded_s": seconds}
+        for measure in (measure for measure in self.measures if not measure.of_windows):
+            value = pl.col(measure.name)
+            sums |= {f"total:{measure.key}": value * seconds, f"weight:{measure.key}": value.is_not_null() * seconds}
+        # Only the default indices are computed after resampling.
+        resampled = self.results.settings.indices == DEFAULT_PRESET
+        bandwidth = pl.col("sample_rate").clip(0, RATE_HZ if resampled else None)
+        return self._totals(self._with_company(rows), sums, bandwidth)
+
+    def _with_company(self, intervals: pl.LazyFrame) -> pl.LazyFrame:
+        """An interval is with the sound if most of its windows hold it, and without it if at most a trace do."""
+        if not self.sound:
+            return intervals.with_columns(company=pl.lit(None, pl.Boolean))
+        share = pl.col("heard").mean()
+        company = (
+            self.results.scan_classified()
+            .select("file_id", at_s="start_s", heard=self.sound)
+            .join_asof(
+                intervals.select("file_id", "start_s", "end_s"),
+                left_on="at_s",
+                right_on="start_s",
+                by="file_id",
+                check_sortedness=False,
+            )
+            .filter(pl.col("at_s") < pl.col("end_s"))
+            .group_by("file_id", "start_s")
+            .agg(company=pl.when(share > 0.5).then(True).when(share <= TRACE_SHARE).then(False))
+        )
+        return intervals.join(company, on=["file_id", "start_s"], how="left")
+
+    def _totals(self, rows: pl.LazyFrame, sums: dict[str, pl.Expr], bandwidth: pl.Expr) -> pl.DataFrame:
+        files = self.results.files.select("file_id", "sites_line", bandwidth=bandwidth.cast(pl.Int32))
+        totals = (
+            rows.join(files.lazy(), on="file_id")
+            .with_columns(pl.col("time").dt.truncate("1h"))
+            .group_by(_KEYS)
+            .agg(**{name: value.sum().cast(pl.Float32) for name, value in sums.items()})
+            .collect(engine="streaming")
+        )
+        return ready_to_match(totals.sort(_KEYS), self.results.sites)
+
+    @cached_property
+    def recordings(self) -> pl.DataFrame:
+        """A row of `site` and `time` for each hour that each counted file reaches into."""
+        start = pl.col("local_start_time")
+        end = start + pl.duration(seconds=(pl.col("duration_s") - 1).clip(0).cast(pl.Int64))
+        files = self.results.files.filter("counted", start.is_not_null())
+        hours = pl.datetime_ranges(start.dt.truncate("1h"), end, "1h")
+        return files.select("file_id", "recording_id", "site", "sites_line", time=hours).explode("time")
+
+
+def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
+    """Add `date`, `season_day`, `hour` and `effort` to totals by `site` and `time`."""
+    totals = totals.with_columns(date=pl.col("time").dt.date(), hour_s=pl.sum("recorded_s").over("site", "time"))
+    season_day = in_leap_year(pl.col("date")).dt.ordinal_day()
+    # Cutting the hours at each site's own sunrise would part neighbours' simultaneous recordings.
+    after_usual = pl.col("sunrise") - pl.col("sunrise").quantile(0.5, "lower").over(season_day)
+    late = sun_table(totals, sites).select("site", "date", late_h=(after_usual / 60).round().cast(pl.Int32))
+    return (
+        totals.join(late, on=["site", "date"], how="left", maintain_order="left")
+        .with_columns(
+            season_day=season_day,
+            hour=((pl.col("time").dt.hour() - pl.col("late_h").fill_null(0)) % 24).cast(pl.Int8),
+            effort=pl.col("recorded_s") * (pl.median("hour_s") / pl.col("hour_s")).clip(0, 1),
+        )
+        .drop("late_h", "hour_s")
+    )

@@ -1,0 +1,137 @@
+"""Measuring what a noise hides from the classifier, by adding it to the survey's own quiet windows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, WINDOW_SAMPLES, Floats
+from woodnote.errors import RecordingError, WoodnoteError
+from woodnote.recordings.audio import read_clip
+from woodnote.results.audio_paths import find_recording
+from woodnote.results.presence import decisions
+from woodnote.stats.contrasts.hours import Hours, about, labels_of
+
+MIXTURES = 300
+_SEED = 0
+_LEAST_TRIED = 10
+_MOST_UNREADABLE = 100
+_BATCH = 16
+# A quiet window is taken from as near to the noisy one as there is any.
+_NEARNESS = (("bandwidth", "site", "hour"), ("bandwidth", "site"), ("bandwidth", "hour"), ("bandwidth",))
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """Of `tried` quiet windows that held a label, `lost` no longer did with the noise added."""
+
+    lost: int
+    tried: int
+
+    @property
+    def share(self) -> float:
+        return self.lost / self.tried
+
+    @property
+    def variance(self) -> float:
+        share = (self.lost + 1) / (self.tried + 2)
+        return share * (1 - share) / self.tried
+
+
+# From a noise's name to what it hides of each label and group that could be tried.
+Masking = Callable[[str], Mapping[str, Hidden]]
+
+
+def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict[str, Hidden]:
+    """Score up to MIXTURES mixtures, the same ones each time. Without the audio or the model, there are none."""
+    results = hours.results
+    try:
+        model = results.load_model()
+    except WoodnoteError:
+        return {}
+    pairs = _pairs(hours, noise)
+    used = results.files.filter(pl.col("file_id").is_in([window["file_id"] for pair in pairs for window in pair]))
+    files = {file["file_id"]: file for file in used.iter_rows(named=True)}
+
+    def samples(window: Mapping[str, Any]) -> Floats:
+        file = files[window["file_id"]]
+        path = find_recording(results, file, audio).path
+        clip = read_clip(path, window["start_s"], window["end_s"], rate_hz=RATE_HZ, channel=file["channel"])
+        return np.resize(clip, WINDOW_SAMPLES)
+
+    mixed, mels = [], []
+    for number, (quiet, noisy) in enumerate(pairs):
+        try:
+            mels.append(model.front_end.window(samples(quiet) + samples(noisy)))
+            mixed.append((quiet, noisy))
+        except RecordingError:
+            if number - len(mixed) >= _MOST_UNREADABLE:
+                break
+    if not mixed:
+        return {}
+    batches = (np.stack(mels[first : first + _BATCH]) for first in range(0, len(mels), _BATCH))
+    scores = np.concatenate([model.predict_mel(batch).scores for batch in batches])
+    heard = pl.DataFrame(scores, [f"{label}_score" for label in model.labels], orient="row")
+    heard = heard.select(**decisions(results.thresholds, results.groups))
+    hidden = {}
+    for name in heard.columns:
+        # A noisy window that holds the label itself would bring it into the mixture.
+        tried = heard[name].filter([bool(quiet[name] and not noisy[name]) for quiet, noisy in mixed])
+        if len(tried) >= _LEAST_TRIED:
+            hidden[name] = Hidden(lost=len(tried) - int(tried.sum()), tried=len(tried))
+    return hidden
+
+
+def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Quiet windows that hold a sound, each with a window of the noise that holds as little else as may be."""
+    results, random = hours.results, np.random.default_rng(_SEED)
+    of_noise = labels_of(results, noise)
+    others = pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise))
+    windows = (
+        results.scan_windows(_sampled_files(hours, noise, random))
+        .with_columns(noisy=about(results, of_noise), others=others, hour=pl.col("time").dt.hour())
+        .filter("counted", pl.col("end_s") - pl.col("start_s") >= WINDOW_S)
+        .drop_nulls(["noisy", noise, "time"])
+        .join(results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ)), on="file_id")
+        .select("file_id", "start_s", "end_s", "time", "noisy", "others", *_NEARNESS[0], *results.labels, *results.groups)
+        .collect()
+        .sort("site", "time", "file_id")
+    )
+    windows = windows[random.permutation(windows.height)]
+    noisy = windows.filter("noisy")
+    stretch = ["file_id", pl.col("time").dt.truncate("1m")]
+    # Drawing a minute first, and then its emptiest windows, keeps the hours in which animals are busy.
+    emptiest = noisy.with_columns(stretch=pl.int_range(pl.len()).min().over(stretch))
+    draws = emptiest["stretch"].gather(np.arange(MIXTURES) % noisy.height) if noisy.height else []
+    emptiest = emptiest.filter(pl.col("stretch").is_in(list(draws)), pl.col("others") == pl.min("others").over("stretch"))
+    of_stretch = emptiest.partition_by("stretch", as_dict=True)
+    quiet = windows.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
+    near = [quiet.partition_by(keys, as_dict=True) for keys in _NEARNESS]
+
+    def any_of(rows: pl.DataFrame) -> dict[str, Any]:
+        return rows.row(int(random.integers(rows.height)), named=True)
+
+    pairs = []
+    for draw in draws:
+        window = any_of(of_stretch[draw,])
+        choices = (rows.get(tuple(window[key] for key in keys)) for rows, keys in zip(near, _NEARNESS, strict=True))
+        if (nearest := next((rows for rows in choices if rows is not None), None)) is not None:
+            pairs.append((any_of(nearest), window))
+    return pairs
+
+
+def _sampled_files(hours: Hours, noise: str, random: np.random.Generator) -> list[str]:
+    """The files of some noisy hours and some quiet ones, so that the cost does not grow with the survey."""
+    timed = hours.windows.drop_nulls("time")
+    noisy_s = timed[f"about:{noise}"].to_numpy()
+    chosen = []
+    for seconds in (noisy_s, timed["recorded_s"].to_numpy() - noisy_s):
+        rows = np.flatnonzero(seconds > 0)
+        # The smallest of these keys are a draw without replacement, in proportion to the seconds.
+        keys = random.exponential(size=len(rows)) / seconds[rows]
+        chosen.append(timed[rows[np.argsort(keys)[:MIXTURES]]])
+    files = hours.recordings.join(pl.concat(chosen), on=["site", "time"], how="semi")
+    return files["file_id"].unique().to_list()

@@ -1,0 +1,200 @@
+"""Finding the hours in which like can be compared with like, or the reason why there are none.
+
+Rows have a `site`, an `x` (0 for the reference and 1 for the level, or a number) and a `period`. A stratum
+holds the rows of one date, hour, weather and bandwidth, and counts only if `x` varies within it.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from woodnote.stats.contrasts.regression import Codes, Estimator, Regression
+
+# The days in a stratum, tried in this order. Within a longer one, the season is taken as a straight line.
+_STRATUM_DAYS = (1, 7, 14, 28)
+_LEAST_DAYS = 3
+_LEAST_RUNS = 4
+
+
+class Obstacle(Enum):
+    """Why a design cannot answer."""
+
+    ONE_VALUE = auto()
+    ONE_SITE = auto()
+    FEW_DAYS = auto()
+    NO_TIMES = auto()
+    BANDWIDTH = auto()
+    DATES = auto()
+    HOURS = auto()
+    WEATHER = auto()
+    ONE_PERIOD = auto()
+    NO_INDEX = auto()
+    NOISE = auto()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to match.
+
+    `paired` compares each site only with itself, and `any_year` takes the same day of any year as the same
+    date. With `days_replicate`, the answer is about these very sites, and runs of days are the replicates.
+    """
+
+    paired: bool = False
+    any_year: bool = False
+    days_replicate: bool = False
+    same_weather: bool = True
+    stratum_days: tuple[int, ...] = _STRATUM_DAYS
+
+    @property
+    def day(self) -> pl.Expr:
+        return (pl.col("season_day") if self.any_year else pl.col("date")).cast(pl.Int32)
+
+    @property
+    def site(self) -> list[str]:
+        return ["site"] * self.paired
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`rows` are those compared, with their `stratum`, its `stratum_days` and their `weight`."""
+
+    rows: pl.DataFrame
+    plan: Plan
+    estimator: Estimator
+
+
+def design(rows: pl.DataFrame, plan: Plan) -> Design | Obstacle:
+    """With several periods, the estimate is the change from the first to the last."""
+    matched = _match_periods(rows, plan) if rows["period"].n_unique() > 1 else _match(rows, plan)
+    if isinstance(matched, Obstacle):
+        return matched
+    rows, plan = matched
+    rows = rows.with_columns(stratum=_codes(rows, "period", "stratum"))
+    run = _codes(rows.with_columns(run=run_of(plan.day).over("period")), "period", "run")
+    replicate = run if plan.days_replicate else _codes(rows, "site")
+    effect = _codes(rows.with_columns(replicate=replicate), "replicate", "period", "x")
+    same_days = plan.days_replicate or (not plan.any_year and rows["stratum_days"].max() == 1)
+    return Design(rows, plan, Estimator(_regression(rows, plan), replicate, effect, None if same_days else run))
+
+
+def run_of(day: pl.Expr) -> pl.Expr:
+    """Cut days into runs. Neighbouring days are alike, so the more days there are, the longer each run is."""
+    rank = day.rank("dense").cast(pl.Int64)
+    return (rank - 1) * rank.max().sqrt().round().clip(_LEAST_RUNS).cast(pl.Int64) // rank.max()
+
+
+def _match(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
+    """Where sites are in both levels in different years, as before and after, each is set against itself."""
+    timed = rows.drop_nulls("date")
+    plans = [plan]
+    if not plan.paired and _replicated(_varying(timed, "site"), plan):
+        plans.append(replace(plan, paired=True, any_year=True))
+    found = [(matched, each) for each in plans if _replicated(matched := _stratified(timed, each), each)]
+    if not found:
+        return _obstacle(rows, plans[-1])
+    most = max(float(matched["effort"].sum()) for matched, _ in found)
+    return next((matched, each) for matched, each in found if matched["effort"].sum() >= most / 4)
+
+
+def _match_periods(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
+    """Match within each period. A change must not come from losing a site, or from another schedule."""
+    period = pl.col("period")
+    kept = rows.filter(period.min().over("site") == period.min(), period.max().over("site") == period.max())
+    parts = (kept if _replicated(kept, plan) else rows).sort("period").partition_by("period")
+    matched = [_stratified(part.drop_nulls("date"), plan) for part in parts]
+    enough = [_replicated(part, plan) for part in matched]
+    if sum(enough) < 2:
+        obstacle = _obstacle(parts[enough.index(False)], plan)
+        return Obstacle.ONE_PERIOD if obstacle is Obstacle.ONE_VALUE else obstacle
+    rows = pl.concat(compress(matched, enough)).filter(period.n_unique().over("hour") == sum(enough))
+    parts = rows.partition_by("period")
+    return (rows, plan) if parts and all(_replicated(part, plan) for part in parts) else Obstacle.HOURS
+
+
+def _stratified(rows: pl.DataFrame, plan: Plan, alike: tuple[str, ...] = ("hour", "weather")) -> pl.DataFrame:
+    """The rows in the shortest strata that keep half of the information that longer ones would."""
+    keys = ["bandwidth", *plan.site, *(key for key in alike if plan.same_weather or key != "weather")]
+    options: list[tuple[pl.DataFrame, float]] = []
+    shared = None
+    for days in plan.stratum_days:
+        if days > 1 and shared is None:
+            shared = _in_shared_season(rows, plan)
+        within = rows if shared is None else shared
+        dated = within.with_columns(stretch=(plan.day - plan.day.min()) // days, stratum_days=pl.lit(days))
+        matched = _weighted(_varying(dated.with_columns(stratum=_codes(dated, *keys, "stretch")), "stratum"))
+        if days == 1 and matched["effort"].sum() >= rows["effort"].sum() / 2:
+            return matched
+        options.append((matched, _regression(matched, plan).information if matched.height else 0.0))
+    most = max(information for _, information in options)
+    matched = next(matched for matched, information in options if information >= most / 2)
+    return matched if most else matched.clear()
+
+
+def _varying(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    return rows.filter((pl.max("x") > pl.min("x")).over(keys))
+
+
+def _in_shared_season(rows: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    """The days that lie between the first and the last day of at least two values of `x`, in each year."""
+    keys = [*plan.site, "season"]
+    rows = rows.with_columns(day=plan.day, season=pl.lit(0) if plan.any_year else pl.col("date").dt.year())
+    spans = rows.group_by(*keys, "x").agg(day=pl.int_range(pl.min("day"), pl.max("day") + 1, dtype=pl.Int32))
+    shared = spans.explode("day").filter(pl.len().over(*keys, "day") > 1)
+    return rows.join(shared, on=[*keys, "day"], how="semi", maintain_order="left").drop("day", "season")
+
+
+def _weighted(rows: pl.DataFrame) -> pl.DataFrame:
+    """Sites weigh the same, but for those with less than half the median site's effort."""
+    of_site = pl.sum("effort").over("site")
+    enough = (rows.group_by("site").agg(pl.sum("effort")).select(pl.median("effort")).item() or 0) / 2
+    return rows.with_columns(weight=pl.col("effort").cast(pl.Float64) * (enough / of_site).clip(0, 1))
+
+
+def _regression(rows: pl.DataFrame, plan: Plan) -> Regression:
+    """A slope on `x` in each period, and the straight line through them from the first period to the last."""
+    x, period = rows["x"].to_numpy(), rows["period"].to_numpy()
+    periods = np.unique(period)
+    centred = periods - periods.mean()
+    trend = centred * np.ptp(periods) / (centred @ centred) if len(periods) > 1 else np.ones(1)
+    terms = [x * (period == each) for each in periods]
+    if rows["stratum_days"].max() != 1:
+        terms.append(rows.select(plan.day / _STRATUM_DAYS[-1]).to_series().to_numpy())
+    contrast = np.pad(trend, (0, len(terms) - len(periods)))
+    return Regression(np.stack(terms, axis=1), contrast, rows["weight"].to_numpy(), rows["stratum"].to_numpy())
+
+
+def _codes(rows: pl.DataFrame, *keys: str) -> Codes:
+    """A number from 0 for each combination of `keys`, in the order of their first rows."""
+    first = rows.select(pl.int_range(pl.len()).alias("_row"), *keys).select(pl.min("_row").over(keys))
+    is_first = first.to_series().to_numpy() == np.arange(rows.height)
+    codes: Codes = (np.cumsum(is_first) - 1)[first.to_series().to_numpy()]
+    return codes
+
+
+def _replicated(rows: pl.DataFrame, plan: Plan) -> bool:
+    """Whether `x` still varies, on enough sites or days, without its commonest value."""
+    replicate, least = ("date", _LEAST_DAYS) if plan.days_replicate else ("site", 2)
+    counts = rows.group_by("x").agg(pl.col(replicate).n_unique())[replicate].sort()
+    return bool(counts.head(-1).sum() >= least)
+
+
+def _obstacle(rows: pl.DataFrame, plan: Plan) -> Obstacle:
+    """The first condition that leaves too little to compare."""
+    timed = rows.drop_nulls("date")
+    if rows["x"].n_unique() < 2:
+        return Obstacle.ONE_VALUE
+    if not plan.days_replicate and not _replicated(rows, plan):
+        return Obstacle.ONE_SITE
+    if not _replicated(timed, plan):
+        return Obstacle.NO_TIMES if timed.height < rows.height else Obstacle.FEW_DAYS
+    if plan.paired and not _replicated(_varying(timed, "site"), plan):
+        return Obstacle.ONE_SITE
+    if not _replicated(_varying(timed, "bandwidth", *plan.site), plan):
+        return Obstacle.BANDWIDTH
+    if not _replicated(_stratified(timed, plan, ()), plan):
+        return Obstacle.DATES
+    return Obstacle.WEATHER if _replicated(_stratified(timed, plan, ("hour",)), plan) else Obstacle.HOURS

@@ -1,0 +1,173 @@
+"""Contrasts in words, and as a table."""
+
+from collections.abc import Sequence
+from math import floor, log10
+
+import polars as pl
+
+from woodnote.stats.contrasts.estimates import Basis, Contrast
+from woodnote.stats.contrasts.masking import MIXTURES
+from woodnote.stats.contrasts.matching import Obstacle
+from woodnote.wording import capitalised, counted, date_span, listed, percent
+
+_CAUSES = {
+    Obstacle.ONE_VALUE: "the audio holds no second value of {by} to compare with",
+    Obstacle.ONE_SITE: "a group has only one site, or none in common, so {by} cannot be told from the site itself",
+    Obstacle.FEW_DAYS: "there are fewer than three days on one side",
+    Obstacle.NO_TIMES: "the recordings have no times, so the same hours and season cannot be compared",
+    Obstacle.BANDWIDTH: "they were recorded at another sample rate, and a narrower bandwidth misses high sounds",
+    Obstacle.DATES: "there are no shared dates, or too few, so the season or the year could explain any difference",
+    Obstacle.HOURS: "there are no shared hours of the day, so the schedule could explain any difference",
+    Obstacle.WEATHER: "the shared hours had different weather, which could explain any difference",
+    Obstacle.ONE_PERIOD: "they were not both recorded in two periods of {across}",
+    Obstacle.NO_INDEX: "the index has no value on one side, as at a sample rate that is too low for it",
+    Obstacle.NOISE: (
+        "masking by {noises} could explain a difference, and it could not be measured. "
+        "That needs the audio, with quiet windows that hold the sound and a noise that does not hide it all"
+    ),
+}
+_COLUMNS = {
+    **dict.fromkeys(("measure", "by", "across", "level", "reference"), pl.String),
+    **dict.fromkeys(("estimate", "low", "high"), pl.Float64),
+    "verdict": pl.String,
+    **dict.fromkeys(("p", "p_adjusted", "df"), pl.Float64),
+    **dict.fromkeys(("sites", "days", "answers"), pl.Int64),
+    "masked_by": pl.String,
+    "text": pl.String,
+}
+
+REFERENCES = (
+    "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with "
+    "multi-stage samples. Survey Methodology 28, 169–181.",
+    "Cameron, A. C., Gelbach, J. B. and Miller, D. L. (2011). Robust inference with multiway clustering. "
+    "Journal of Business & Economic Statistics 29, 238–249.",
+    "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of "
+    "Statistics 6, 65–70.",
+    "Imbens, G. W. and Kolesár, M. (2016). Robust standard errors in small samples: some practical advice. "
+    "Review of Economics and Statistics 98, 701–712.",
+)
+
+
+def contrast_table(found: Sequence[Contrast]) -> pl.DataFrame:
+    rows = [
+        (
+            *(each.measure.name, each.asked.by, each.asked.across, each.level, each.reference),
+            *(each.estimate, each.low, each.high, each.verdict, each.p, each.p_adjusted, each.df),
+            *((each.basis.all_sites, each.basis.days) if each.basis else (None, None)),
+            each.answers,
+            ", ".join(name for name, hidden in each.masking.items() if hidden) or None,
+            text(each),
+        )
+        for each in found
+    ]
+    return pl.DataFrame(rows, schema=_COLUMNS, orient="row")
+
+
+def text(contrast: Contrast) -> str:
+    return f"{finding(contrast)} {grounds(contrast)}".strip()
+
+
+def finding(contrast: Contrast) -> str:
+    """One sentence with the verdict and the numbers, or the reason why there are none."""
+    measure, asked = contrast.measure, contrast.asked
+    subject = f"the share of {measure.name}" if measure.is_share else measure.title or measure.name
+    if contrast.obstacle or contrast.estimate is None or contrast.low is None or contrast.high is None:
+        noises = listed([name for name, hidden in contrast.masking.items() if not hidden])
+        cause = _CAUSES[contrast.obstacle or Obstacle.ONE_VALUE].format(by=asked.by, across=asked.across, noises=noises)
+        return f"{capitalised(subject)} cannot be compared {_between(contrast)}: {cause}."
+    step = 10.0 ** floor(log10((contrast.span[1] - contrast.span[0]) / 2)) if asked.kind == "numbers" else 1
+    scale = step * (100 if measure.is_share else 1)
+    # Enough digits to show which side of 0 each end lies on.
+    nearest = min(abs(contrast.low), abs(contrast.high), (contrast.high - contrast.low) / 10) * scale
+    digits = min(max(-floor(log10(max(nearest, 1e-9))), 0), 3 if measure.is_share else 6)
+    size, low, high = (f"{value * scale:+,.{digits}f}" for value in (contrast.estimate, contrast.low, contrast.high))
+    unit = " points" if measure.is_share else ""
+    if asked.kind == "numbers":
+        unit += f" for each {step:,g} {asked.unit}".rstrip() + ("" if asked.unit else f" of {asked.by}")
+    numbers = f"{size}{unit} (95% interval {low} to {high})"
+    periods = contrast.basis.periods if contrast.basis else ()
+    if periods:
+        subject = f"the change in {subject} from {periods[0]} to {periods[-1]}"
+    if contrast.verdict == "unclear":
+        return f"{capitalised(subject)} showed no clear difference {_between(contrast)}: {numbers}."
+    where = {
+        "numbers": f"where {asked.by} was greater",
+        "sound": f"with {asked.by} than without",
+        "site": f"at {contrast.level} than at {contrast.reference}",
+        "year": f"in {contrast.level} than in {contrast.reference}",
+        "levels": f"for {contrast.level} than for {contrast.reference}",
+    }[asked.kind]
+    return f"{capitalised(subject)} was {contrast.verdict} {where}: {numbers}."
+
+
+def _between(contrast: Contrast) -> str:
+    if contrast.asked.kind == "numbers":
+        return f"along {contrast.asked.by}"
+    if contrast.asked.kind == "sound":
+        return f"with and without {contrast.asked.by}"
+    return f"between {contrast.level} and {contrast.reference}" if contrast.level else f"by {contrast.asked.by}"
+
+
+def grounds(contrast: Contrast) -> str:
+    """What was compared, and what was allowed for."""
+    if contrast.obstacle or not contrast.basis:
+        return ""
+    said = [_compared(contrast.basis)]
+    for name, hidden in contrast.masking.items():
+        if hidden:
+            said.append(
+                f"Added to quiet audio, {name} hid {percent(hidden.share)} of {contrast.measure.name} "
+                f"in {counted(hidden.tried, 'window')}, which is allowed for."
+            )
+        elif contrast.mean:
+            said.append(f"They also differ in {name}, whose masking could not be measured.")
+    if contrast.measure.is_share:
+        answers = counted(contrast.answers, "answer")
+        said.append(f"Corrected by ear, from {answers}." if contrast.answers else "Not corrected by ear.")
+    return " ".join(said)
+
+
+def _compared(basis: Basis) -> str:
+    plan, days = basis.plan, f"{counted(basis.days, 'day')}, {date_span(*basis.dates)}"
+    if plan.days_replicate:
+        return f"This rests on the same hours of {days}, and holds for these sites only."
+    sites = f"{basis.sites[1]} sites against {basis.sites[0]}" if basis.sites[1:] else f"{basis.all_sites} sites"
+    itself = ", each against itself," if plan.paired else ""
+    years = " Anything else that changed between those years is part of it." if plan.any_year else ""
+    return f"This compares {sites}{itself} in the same hours and season on {days}.{years}"
+
+
+def methods(found: Sequence[Contrast]) -> str:
+    """A paragraph for a paper, with only the steps that these contrasts took. It cites REFERENCES."""
+    said = [
+        "Differences were estimated by weighted linear regression of hourly values within strata of date, hour "
+        "of the day, weather (wind or rain heard) and bandwidth, using only strata that held both levels. Hours "
+        "were shifted by whole hours to align sunrise where positions were known. Where the levels were recorded "
+        "on different days, strata spanned 7 to 28 days within the season that both covered, with a linear term "
+        "for the day. Sites had equal weight, unless they had under half the median effort. Sites were the "
+        "replicates: 95% intervals used cluster-robust standard errors with a small-sample correction and degrees "
+        "of freedom following Bell and McCaffrey (2002) and Imbens and Kolesár (2016), and where the days "
+        "differed, runs of consecutive days were a second clustering (Cameron et al. 2011). Claims about single "
+        "sites used runs of days as the replicates."
+    ]
+    if any(each.asked.kind == "sound" and each.basis for each in found):
+        said.append(
+            "Time with and without a sound was compared within sites, and the sound's presence was judged from "
+            "the two windows on each side of a window."
+        )
+    if any(hidden for each in found for hidden in each.masking.values()):
+        said.append(
+            f"Where the levels differed in a noise, masking was measured by adding up to {MIXTURES} noisy windows "
+            "to quiet ones and scoring them again. Shares were scaled up by the detections lost, and the "
+            "uncertainty of that was added to the intervals."
+        )
+    if any(each.answers for each in found):
+        said.append(
+            "Where each level had enough windows checked by ear, shares were corrected with them, and the "
+            "uncertainty of the correction was added to the intervals."
+        )
+    said.append(
+        "The chance of any false claim was held to 5% by Holm's (1979) weighted procedure, with equal weight for "
+        "each comparison and, within it, weights of s(1 − s) for a label with an overall share s."
+    )
+    return " ".join(said)

@@ -20,6 +20,7 @@ _SEED = 0
 _LEAST_TRIED = 10
 _MOST_UNREADABLE = 100
 _BATCH = 16
+_MINUTE = ["file_id", "minute"]
 # A quiet window is taken from as near to the noisy one as there is any.
 _NEARNESS = (("bandwidth", "site", "hour"), ("bandwidth", "site"), ("bandwidth", "hour"), ("bandwidth",))
 
@@ -92,22 +93,20 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
     others = pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise))
     windows = (
         results.scan_windows(_sampled_files(hours, noise, random))
-        .with_columns(noisy=about(results, of_noise), others=others, hour=pl.col("time").dt.hour())
+        .with_columns(noisy=about(results, of_noise), others=others, hour=pl.col("time").dt.hour(), minute=pl.col("start_s") // 60)
         .filter("counted", pl.col("end_s") - pl.col("start_s") >= WINDOW_S)
         .drop_nulls(["noisy", noise, "time"])
         .join(results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ)), on="file_id")
-        .select("file_id", "start_s", "end_s", "time", "noisy", "others", *_NEARNESS[0], *results.labels, *results.groups)
+        .select(*_MINUTE, "start_s", "end_s", "time", "noisy", "others", *_NEARNESS[0], *results.labels, *results.groups)
         .collect()
         .sort("site", "time", "file_id")
     )
     windows = windows[random.permutation(windows.height)]
     noisy = windows.filter("noisy")
-    stretch = ["file_id", pl.col("time").dt.truncate("1m")]
     # Drawing a minute first, and then its emptiest windows, keeps the hours in which animals are busy.
-    emptiest = noisy.with_columns(stretch=pl.int_range(pl.len()).min().over(stretch))
-    draws = emptiest["stretch"].gather(np.arange(MIXTURES) % noisy.height) if noisy.height else []
-    emptiest = emptiest.filter(pl.col("stretch").is_in(list(draws)), pl.col("others") == pl.min("others").over("stretch"))
-    of_stretch = emptiest.partition_by("stretch", as_dict=True)
+    draws = noisy[np.arange(MIXTURES) % noisy.height].select(_MINUTE) if noisy.height else noisy.select(_MINUTE)
+    emptiest = noisy.join(draws, on=_MINUTE, how="semi", maintain_order="left")
+    of_minute = emptiest.filter(pl.col("others") == pl.min("others").over(_MINUTE)).partition_by(_MINUTE, as_dict=True)
     quiet = windows.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
     near = [quiet.partition_by(keys, as_dict=True) for keys in _NEARNESS]
 
@@ -115,8 +114,8 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
         return rows.row(int(random.integers(rows.height)), named=True)
 
     pairs = []
-    for draw in draws:
-        window = any_of(of_stretch[draw,])
+    for minute in draws.iter_rows():
+        window = any_of(of_minute[minute])
         choices = (rows.get(tuple(window[key] for key in keys)) for rows, keys in zip(near, _NEARNESS, strict=True))
         if (nearest := next((rows for rows in choices if rows is not None), None)) is not None:
             pairs.append((any_of(nearest), window))
@@ -125,7 +124,8 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
 
 def _sampled_files(hours: Hours, noise: str, random: np.random.Generator) -> list[str]:
     """The files of some noisy hours and some quiet ones, so that the cost does not grow with the survey."""
-    timed = hours.windows.drop_nulls("time")
+    by_hour = hours.windows.drop_nulls("time").group_by("site", "time", maintain_order=True)
+    timed = by_hour.agg(pl.sum(f"about:{noise}", "recorded_s"))
     noisy_s = timed[f"about:{noise}"].to_numpy()
     chosen = []
     for seconds in (noisy_s, timed["recorded_s"].to_numpy() - noisy_s):

@@ -140,6 +140,8 @@ def _varying(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
 
 def _in_shared_season(rows: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     """The days that lie between the first and the last day of at least two values of `x`, in each year."""
+    if plan.paired and not plan.any_year:
+        return rows  # a sound that comes and goes has no season of its own
     keys = [*plan.site, "season"]
     rows = rows.with_columns(day=plan.day, season=pl.lit(0) if plan.any_year else pl.col("date").dt.year())
     spans = rows.group_by(*keys, "x").agg(day=pl.int_range(pl.min("day"), pl.max("day") + 1, dtype=pl.Int32))

@@ -87,11 +87,8 @@ def implied_comparisons(results: Results) -> list[Comparison]:
         cells = used.sort("sites_line").select("site", value=heading)
         cells = cells.filter(pl.col("value").is_in(_values(used[heading])))
         values, changing = cells["value"].n_unique(), cells.unique().height > cells["site"].n_unique()
-        grouping = (
-            cells.select(pl.int_range(pl.len()).min().over("value")).to_series().to_list()
-            if asked.kind == "levels"
-            else cells["value"].to_list()
-        )
+        order = {value: n for n, value in enumerate(_values(cells["value"])) if asked.kind == "levels"}
+        grouping = [order.get(value, value) for value in cells["value"]]
         is_label = asked.kind == "levels" and (values > _MOST_LEVELS or values == cells.height > 2)
         if values > 1 and not is_label and grouping not in seen:
             seen.append(grouping)

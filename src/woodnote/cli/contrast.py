@@ -1,64 +1,47 @@
 """`woodnote contrast`."""
 
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import woodnote
+from woodnote.cli import options
 from woodnote.cli.console import say
-from woodnote.cli.options import Audio, ClockOffset, ResultsFolder, Sites, Thresholds, Timezone
+from woodnote.options import takes
 from woodnote.wording import counted
 
+_BY = "A column of the sites table, site, year, or a sound such as anthrophony."
+_ACROSS = "A column of periods, or year, to compare the changes over time."
+_MEASURE = "A label, group or index; repeatable. [default: all]"
 _MOST_SHOWN = 40
 
 
-def contrast(
-    folder: ResultsFolder,
-    by: Annotated[
-        str,
-        typer.Option(
-            "--by", metavar="COLUMN", help="A column of the sites table, site, year, or a sound such as anthrophony."
-        ),
-    ],
-    across: Annotated[
-        str | None,
-        typer.Option("--across", metavar="COLUMN", help="A column of periods, or year: compare the changes."),
-    ] = None,
-    measure: Annotated[
-        list[str] | None,
-        typer.Option("--measure", metavar="NAME", help="A label, group or index; may be repeated. [default: all]"),
-    ] = None,
-    to: Annotated[
-        Path | None, typer.Option("--to", metavar="FILE", help="Write the table, as .csv or .parquet.")
-    ] = None,
-    sites: Sites = None,
-    timezone: Timezone = None,
-    clock_offset: ClockOffset = None,
-    thresholds: Thresholds = None,
-    audio: Audio = None,
-) -> None:
-    """Compare habitats, sites or years fairly, with a 95% interval and a verdict."""
-    from woodnote.workflows.contrast import contrast
-
-    table = contrast(
-        folder,
-        by,
-        across=across,
-        measure=measure,
-        to=to,
-        sites=sites,
-        timezone=timezone,
-        clock_offset=clock_offset,
-        thresholds=thresholds,
-        audio=audio,
+@dataclass
+class _Contrast(options.Reading):
+    folder: options.ResultsFolder
+    by: Annotated[str, typer.Option("--by", metavar="COLUMN", help=_BY)]
+    _: KW_ONLY
+    across: Annotated[str | None, typer.Option(metavar="COLUMN", help=_ACROSS)] = None
+    measure: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_MEASURE)] = None
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table, as .csv or .parquet.")] = (
+        None
     )
-    rows = table.select("verdict", "p_adjusted", "text").rows()
-    doubtful = [verdict in ("higher", "lower") and p >= 0.05 for verdict, p, _ in rows]
-    for (verdict, _, text), doubt in list(zip(rows, doubtful, strict=True))[:_MOST_SHOWN]:
+    audio: options.Audio = None
+
+
+@takes(_Contrast)
+def contrast(given: _Contrast) -> None:
+    """Compare habitats, sites or years fairly, with a 95% interval and a verdict."""
+    table = woodnote.contrast(**vars(given))
+    shown = table.head(_MOST_SHOWN)
+    doubtful = shown["verdict"].is_in(["higher", "lower"]) & ~shown["supported"]
+    for verdict, doubt, text in zip(shown["verdict"], doubtful, shown["text"], strict=True):
         say(f"{verdict + '*' * doubt:<11} {text}")
-    if rows[_MOST_SHOWN:]:
-        say(f"... and {counted(len(rows) - _MOST_SHOWN, 'more row')}. Choose with --measure, or write all with --to.")
-    if any(doubtful[:_MOST_SHOWN]):
-        say(f"* Clear by itself, but it could be chance among these {len(rows):,} contrasts.")
-    if to:
-        say(f"Table: {to}")
+    if doubtful.any():
+        say(f"* Clear by itself, but it could be chance among these {table.height:,} contrasts.")
+    if more := table.height - shown.height:
+        say(f"{counted(more, 'more row')} not shown. Choose with --measure, or write them all with --to.")
+    if given.to:
+        say(f"Wrote {given.to}")

@@ -22,7 +22,9 @@ def own_columns(results: Results) -> pl.DataFrame:
     site = pl.Series([row.site for row in rows], dtype=pl.String)
     columns = [pl.Series("sites_line", [row.line for row in rows], pl.Int64)]
     for heading in rows[0].own_columns if rows else ():
-        cells = pl.DataFrame({"site": site, "cell": pl.Series([r.own_columns[heading] for r in rows], dtype=str)})
+        cells = pl.DataFrame(
+            {"site": site, "cell": pl.Series([r.own_columns[heading] for r in rows], dtype=str)}
+        )
         filled = pl.col("cell").drop_nulls()
         of_site = filled.n_unique().over("site").max() <= 1
         cell = pl.when(of_site).then(filled.first().over("site")).otherwise("cell")
@@ -30,12 +32,47 @@ def own_columns(results: Results) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def with_deployment(rows: pl.DataFrame, results: Results) -> pl.DataFrame:
-    """Add the position and the user's own columns to rows that have `site` and `sites_line`."""
-    placed = rows.join(results.sites.select("site", *POSITION), on="site", how="left", maintain_order="left")
+def files_by_period(results: Results, every: str) -> pl.DataFrame:
+    """A row for each counted file and each period, such as "1h", that it reaches into and starts at `time`."""
+    start = pl.col("local_start_time")
+    first, last = (
+        start + pl.duration(milliseconds=(seconds * 1000).cast(pl.Int64))
+        for seconds in (pl.col("counted_from_s"), pl.min_horizontal("counted_to_s", "duration_s") - 0.001)
+    )
+    periods = pl.datetime_ranges(first.dt.truncate(every), pl.max_horizontal(first, last), every)
+    files = results.files.filter("counted", start.is_not_null())
+    return files.select("file_id", "recording_id", "site", "sites_line", time=periods).explode("time")
+
+
+def with_deployments(summary: pl.DataFrame, results: Results, every: str) -> pl.DataFrame:
+    """Add the position and the user's own columns to rows of `site` and `time`, and to hours their sun.
+
+    `hours_from_sunrise` is that of the hour's start. Where two deployments share a period and differ in a
+    column, that cell is empty.
+    """
+    if every == "1h":
+        dated = summary.select("site", date=pl.col("time").dt.date(), hour=pl.col("time").dt.hour())
+        sun = dated.join(
+            sun_table(dated, results.sites), on=["site", "date"], how="left", maintain_order="left"
+        )
+        summary = summary.with_columns(hours_from_sunrise=(sun["hour"] - sun["sunrise"] / 60).round(2))
+    summary = _with_position(summary, results)
+    lines = files_by_period(results, every).select("site", "time", "sites_line").unique()
+    own = _with_own_columns(lines, results, taken=summary.columns).drop("sites_line")
+    agreed = (
+        own.unique().group_by("site", "time").agg(pl.when(pl.all().n_unique() == 1).then(pl.all().first()))
+    )
+    return summary.join(agreed, on=["site", "time"], how="left", maintain_order="left")
+
+
+def _with_position(rows: pl.DataFrame, results: Results) -> pl.DataFrame:
+    return rows.join(results.sites.select("site", *POSITION), on="site", how="left", maintain_order="left")
+
+
+def _with_own_columns(rows: pl.DataFrame, results: Results, taken: list[str]) -> pl.DataFrame:
     own = own_columns(results)
-    own = own.rename({name: _apart(name, placed.columns) for name in own.columns[1:]})
-    return placed.join(own, on="sites_line", how="left", maintain_order="left")
+    own = own.rename({name: _apart(name, taken) for name in own.columns[1:]})
+    return rows.join(own, on="sites_line", how="left", maintain_order="left")
 
 
 def _apart(heading: str, taken: list[str]) -> str:
@@ -79,17 +116,6 @@ def _sun_minutes(day: date, latitude: float, longitude: float, offset_s: int) ->
     return tuple(None if at is None else at.hour * 60 + at.minute for at in moments)
 
 
-def with_hours_from_sunrise(rows: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
-    """Add `hours_from_sunrise`, from that date's sunrise to `time`. It is negative before sunrise."""
-    dated = rows.select("site", date=pl.col("time").dt.date(), minute=minute_of_day(pl.col("time")))
-    sun = dated.join(sun_table(dated, sites), on=["site", "date"], how="left", maintain_order="left")
-    return rows.with_columns(hours_from_sunrise=((sun["minute"] - sun["sunrise"]) / 60).round(2))
-
-
-def minute_of_day(moment: pl.Expr) -> pl.Expr:
-    return moment.dt.hour().cast(pl.Int32) * 60 + moment.dt.minute()
-
-
 def deployments_table(results: Results) -> pl.DataFrame:
     """The effort of each row of the sites table, and of each site that it does not list."""
     files = results.files.filter("counted").select("file_id", "sites_line", "sample_rate")
@@ -112,10 +138,13 @@ def deployments_table(results: Results) -> pl.DataFrame:
     )
     rows = read_sites(results.sites_table).deployments if results.sites_table else []
     listed = pl.DataFrame(
-        [(row.site, row.line) for row in rows], schema=effort.select("site", "sites_line").schema, orient="row"
+        [(row.site, row.line) for row in rows],
+        schema=effort.select("site", "sites_line").schema,
+        orient="row",
     )
     # A recorder that brought nothing back is part of the effort too.
     every = effort.join(listed, on=["site", "sites_line"], how="full", coalesce=True).with_columns(
         pl.col("days", "hours_of_day", "files", "recorded_s").fill_null(0)
     )
-    return with_deployment(every.sort("sites_line", "site", nulls_last=True), results)
+    placed = _with_position(every.sort("sites_line", "site", nulls_last=True), results)
+    return _with_own_columns(placed, results, taken=placed.columns)

@@ -1,6 +1,8 @@
 """`woodnote contrast`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +10,8 @@ import polars as pl
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.tables import write_table
 from woodnote.results.audio_paths import audio_folder
-from woodnote.results.reading import Results, open_results
+from woodnote.results.reading import ReadingOptions, Results
+from woodnote.options import takes
 from woodnote.stats.contrasts.conclusions import allowing_for_all, masking_of
 from woodnote.stats.contrasts.estimates import contrasts
 from woodnote.stats.contrasts.hours import Hours, labels_of
@@ -19,19 +22,19 @@ from woodnote.tables.values import quoted
 from woodnote.wording import counted, listed
 
 
-def contrast(
-    folder: Results | Path | str,
-    by: str,
-    *,
-    across: str | None = None,
-    measure: str | Iterable[str] | None = None,
-    to: Path | str | None = None,
-    sites: Path | str | None = None,
-    timezone: str | None = None,
-    clock_offset: str | None = None,
-    thresholds: Path | str | Mapping[str, float] | None = None,
-    audio: Path | str | None = None,
-) -> pl.DataFrame:
+@dataclass(frozen=True)
+class _Contrast(ReadingOptions):
+    folder: Results | PathLike[str] | str
+    by: str
+    _: KW_ONLY
+    across: str | None = None
+    measure: str | Iterable[str] | None = None
+    to: Path | str | None = None
+    audio: Path | str | None = None
+
+
+@takes(_Contrast)
+def contrast(given: _Contrast) -> pl.DataFrame:
     """Compare habitats, sites, years or times with and without a sound, like with like.
 
     Only the same hours, season, weather and bandwidth are compared, and sites are the replicates. Where one
@@ -40,7 +43,7 @@ def contrast(
     Parameters
     ----------
     folder
-        A results folder, or the results themselves.
+        A results folder, or `Results`.
     by
         A column of the sites table, "site", "year", or a label or group such as "anthrophony".
     across
@@ -50,7 +53,7 @@ def contrast(
     to
         A .csv or .parquet file to write the table to.
     sites, timezone, clock_offset, thresholds
-        As for `open_results`.
+        As in `open_results`.
     audio
         Where the recordings are, if they have moved since the analysis.
 
@@ -66,17 +69,18 @@ def contrast(
     >>> table.select("measure", "level", "reference").row(0)
     ('birds', 'ridge', 'oak')
     """
-    results = open_results(folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds)
-    asked, moved_to = comparison(results, by, across), audio_folder(audio)
-    chosen = _chosen_measures(results, asked, measure)
-    hours = Hours(results, chosen, asked.by if asked.kind == "sound" else None)
+    results = given.open(given.folder)
+    asked, audio = comparison(results, given.by, given.across), audio_folder(given.audio)
+    chosen = _chosen_measures(results, asked, given.measure)
     if not results.files["counted"].any():
         raise WoodnoteError(f"{results.path} holds no audio that counts. Its report says why.")
     _warn_of_what_is_left_out(results, asked)
-    found = contrasts(hours, asked, chosen, masking_of(hours, moved_to))
-    table = contrast_table(allowing_for_all(found).contrasts)
-    if to is not None:
-        write_table(table.lazy(), Path(to).expanduser(), results=results)
+    hours = Hours(results, chosen, asked.by if asked.kind == "sound" else None)
+    table = contrast_table(
+        allowing_for_all(contrasts(hours, asked, chosen, masking_of(hours, audio))).contrasts
+    )
+    if given.to is not None:
+        write_table(table.lazy(), Path(given.to).expanduser(), results=results)
     return table
 
 
@@ -88,17 +92,19 @@ def _chosen_measures(results: Results, asked: Comparison, given: str | Iterable[
     apart = [name for name in names or every if of_sound.isdisjoint(labels_of(results, name))]
     if len(apart) < len(names):
         same = next(name for name in names if name not in apart)
-        raise WoodnoteError(f"{quoted(same)} cannot be compared by {quoted(asked.by)}, as they are the same sound.")
+        raise WoodnoteError(
+            f"{quoted(same)} cannot be compared by {quoted(asked.by)}, as they are the same sound."
+        )
     return [every[name] for name in apart]
 
 
 def _warn_of_what_is_left_out(results: Results, asked: Comparison) -> None:
-    for line in results.warnings:
-        warn(line)
     files = results.files.filter("counted")
     if 0 < (untimed := files["local_start_time"].null_count()) < files.height:
         warn(f"Left out {untimed:,} of {files.height:,} recordings, which have no usable time.")
     for column in filter(None, (asked.by, asked.across)):
         if names := sites_without_value(results, column):
             some = listed([*map(quoted, names[:5]), *([f"{len(names) - 5} more"] if names[5:] else [])])
-            warn(f"Left out the audio without a value of {quoted(column)}, at {counted(len(names), 'site')}: {some}.")
+            warn(
+                f"Left out the audio without a value of {quoted(column)}, at {counted(len(names), 'site')}: {some}."
+            )

@@ -39,7 +39,9 @@ def conclusions(results: Results, *, audio: Path | None = None, reads_audio: boo
     """
     labels = [measure for measure in measures(results) if measure.kind == "source"]
     hours = Hours(results, labels, "anthrophony" if labels_of(results, "anthrophony") else None)
-    return conclusions_of(hours, implied_comparisons(results), masking_of(hours, audio) if reads_audio else lambda _: {})
+    return conclusions_of(
+        hours, implied_comparisons(results), masking_of(hours, audio) if reads_audio else lambda _: {}
+    )
 
 
 def conclusions_of(hours: Hours, comparisons: Sequence[Comparison], masking: Masking) -> Conclusions:
@@ -53,7 +55,9 @@ def conclusions_of(hours: Hours, comparisons: Sequence[Comparison], masking: Mas
     ]
     commonest = label_ranking(hours, hours.measures)
     leading = max(animals or hours.measures, key=lambda measure: commonest.means[measure.name])
-    return allowing_for_all(found, [commonest, ranking(hours, leading, "hour"), ranking(hours, leading, "site")])
+    return allowing_for_all(
+        found, [commonest, ranking(hours, leading, "hour"), ranking(hours, leading, "site")]
+    )
 
 
 def masking_of(hours: Hours, audio: Path | None) -> Masking:
@@ -68,7 +72,9 @@ def allowing_for_all(found: Sequence[Contrast], rankings: Sequence[Ranking] = ()
     proportion to s(1 − s), whatever its level, so that a dozen rare labels do not use up the common ones' part.
     """
     tested = [each for each in found if each.p is not None]
-    shares = (each.mean if each.measure.is_share and each.mean is not None else _INDEX_AS_SHARE for each in tested)
+    shares = (
+        each.mean if each.measure.is_share and each.mean is not None else _INDEX_AS_SHARE for each in tested
+    )
     parts = [max(share * (1 - share), 1e-6) for share in shares]
     totals: Counter[Comparison] = Counter()
     for each, part in zip(tested, parts, strict=True):

@@ -83,7 +83,9 @@ def contrasts(
     found = []
     for totals, alike in _tables(hours, asked, measures):
         values = totals.select(pl.col("^(total|weight|about):.*$"), "recorded_s")
-        for pair in pairs(hours, totals.drop(pl.col("^(total|weight|about):.*$")).with_row_index("row"), asked):
+        for pair in pairs(
+            hours, totals.drop(pl.col("^(total|weight|about):.*$")).with_row_index("row"), asked
+        ):
             found += _of_pair(hours, values, asked, pair, alike, masking)
     return sorted(found, key=lambda each: measures.index(each.measure))
 
@@ -106,7 +108,11 @@ def _tables(
         if alike := [m for m in shares if (by_weather or is_weather(m.name)) == any_weather]:
             yield (hours.windows.with_columns(weather=False) if any_weather else hours.windows), alike
     if indices := [measure for measure in measures if not measure.of_windows]:
-        rows = hours.intervals.with_columns(weather=False) if by_weather else hours.intervals.filter(~pl.col("weather"))
+        rows = (
+            hours.intervals.with_columns(weather=False)
+            if by_weather
+            else hours.intervals.filter(~pl.col("weather"))
+        )
         alike_in_gaps: dict[bytes, list[Measure]] = {}
         for index in indices:
             alike_in_gaps.setdefault(rows.select(index.weight > 0).to_numpy().tobytes(), []).append(index)
@@ -115,7 +121,12 @@ def _tables(
 
 
 def _of_pair(
-    hours: Hours, values: pl.DataFrame, asked: Comparison, pair: Pair, measures: list[Measure], masking: Masking
+    hours: Hours,
+    values: pl.DataFrame,
+    asked: Comparison,
+    pair: Pair,
+    measures: list[Measure],
+    masking: Masking,
 ) -> list[Contrast]:
     blanks = [Contrast(measure, asked, pair.level, pair.reference, span=pair.span) for measure in measures]
     matched = _design(pair, asked)
@@ -124,7 +135,10 @@ def _of_pair(
     values = values[matched.rows["row"]]
     basis = _basis(matched, pair, asked)
     noise = {
-        name: values.select(pl.col(f"about:{name}") / pl.col("recorded_s")).to_series().to_numpy().astype(float)
+        name: values.select(pl.col(f"about:{name}") / pl.col("recorded_s"))
+        .to_series()
+        .to_numpy()
+        .astype(float)
         for name in (hours.noises if measures[0].of_windows else ())
     }
     coefficients = matched.estimator.regression.coefficients
@@ -173,7 +187,12 @@ def _can_hide(hours: Hours, noise: str, contrast: Contrast) -> bool:
 
 
 def _estimated(
-    blank: Contrast, matched: Design, pair: Pair, values: Values, noise: Mapping[str, Values], masking: Masking
+    blank: Contrast,
+    matched: Design,
+    pair: Pair,
+    values: Values,
+    noise: Mapping[str, Values],
+    masking: Masking,
 ) -> Contrast:
     """Each share is first scaled up by what its hour's noise hides."""
     c = matched.estimator.regression.coefficients

@@ -10,7 +10,7 @@ from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
 from woodnote.indices.presets import DEFAULT_PRESET
 from woodnote.results.presence import any_heard
 from woodnote.results.reading import Results
-from woodnote.stats.deployments import in_leap_year, own_columns, sun_table
+from woodnote.stats.deployments import files_by_period, in_leap_year, own_columns, sun_table
 from woodnote.stats.summaries import TRACE_SHARE, Measure, holds
 from woodnote.taxonomy import WEATHER
 
@@ -81,7 +81,10 @@ class Hours:
             self.results.scan_windows()
             .with_columns(
                 weather=about(self.results, WEATHER).fill_null(False),
-                **{f"about:{name}": about(self.results, labels_of(self.results, name)) for name in self.noises},
+                **{
+                    f"about:{name}": about(self.results, labels_of(self.results, name))
+                    for name in self.noises
+                },
             )
             .filter("counted", pl.col(f"{self.results.labels[0]}_score").is_not_null())
             .with_columns(company=pl.col(f"about:{self.sound}") if self.sound else pl.lit(None, pl.Boolean))
@@ -95,7 +98,10 @@ class Hours:
         sums = {"recorded_s": seconds}
         for measure in (measure for measure in self.measures if not measure.of_windows):
             value = pl.col(measure.name)
-            sums |= {f"total:{measure.key}": value * seconds, f"weight:{measure.key}": value.is_not_null() * seconds}
+            sums |= {
+                f"total:{measure.key}": value * seconds,
+                f"weight:{measure.key}": value.is_not_null() * seconds,
+            }
         # Only the default indices are computed after resampling.
         resampled = self.results.settings.indices == DEFAULT_PRESET
         bandwidth = pl.col("sample_rate").clip(0, RATE_HZ if resampled else None)
@@ -135,17 +141,14 @@ class Hours:
 
     @cached_property
     def recordings(self) -> pl.DataFrame:
-        """A row of `site` and `time` for each hour that each counted file reaches into."""
-        start = pl.col("local_start_time")
-        end = start + pl.duration(seconds=(pl.col("duration_s") - 1).clip(0).cast(pl.Int64))
-        files = self.results.files.filter("counted", start.is_not_null())
-        hours = pl.datetime_ranges(start.dt.truncate("1h"), end, "1h")
-        return files.select("file_id", "recording_id", "site", "sites_line", time=hours).explode("time")
+        return files_by_period(self.results, "1h")
 
 
 def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
     """Add `date`, `season_day`, `hour` and `effort` to totals by `site` and `time`."""
-    totals = totals.with_columns(date=pl.col("time").dt.date(), hour_s=pl.sum("recorded_s").over("site", "time"))
+    totals = totals.with_columns(
+        date=pl.col("time").dt.date(), hour_s=pl.sum("recorded_s").over("site", "time")
+    )
     season_day = in_leap_year(pl.col("date")).dt.ordinal_day()
     # Cutting the hours at each site's own sunrise would part neighbours' simultaneous recordings.
     after_usual = pl.col("sunrise") - pl.col("sunrise").quantile(0.5, "lower").over(season_day)

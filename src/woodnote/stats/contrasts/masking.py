@@ -54,7 +54,9 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
     except WoodnoteError:
         return {}
     pairs = _pairs(hours, noise)
-    used = results.files.filter(pl.col("file_id").is_in([window["file_id"] for pair in pairs for window in pair]))
+    used = results.files.filter(
+        pl.col("file_id").is_in([window["file_id"] for pair in pairs for window in pair])
+    )
     files = {file["file_id"]: file for file in used.iter_rows(named=True)}
 
     def samples(window: Mapping[str, Any]) -> Floats:
@@ -93,20 +95,42 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
     others = pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise))
     windows = (
         results.scan_windows(_sampled_files(hours, noise, random))
-        .with_columns(noisy=about(results, of_noise), others=others, hour=pl.col("time").dt.hour(), minute=pl.col("start_s") // 60)
+        .with_columns(
+            noisy=about(results, of_noise),
+            others=others,
+            hour=pl.col("time").dt.hour(),
+            minute=pl.col("start_s") // 60,
+        )
         .filter("counted", pl.col("end_s") - pl.col("start_s") >= WINDOW_S)
         .drop_nulls(["noisy", noise, "time"])
-        .join(results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ)), on="file_id")
-        .select(*_MINUTE, "start_s", "end_s", "time", "noisy", "others", *_NEARNESS[0], *results.labels, *results.groups)
+        .join(
+            results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ)),
+            on="file_id",
+        )
+        .select(
+            *_MINUTE,
+            "start_s",
+            "end_s",
+            "time",
+            "noisy",
+            "others",
+            *_NEARNESS[0],
+            *results.labels,
+            *results.groups,
+        )
         .collect()
         .sort("site", "time", "file_id")
     )
     windows = windows[random.permutation(windows.height)]
     noisy = windows.filter("noisy")
     # Drawing a minute first, and then its emptiest windows, keeps the hours in which animals are busy.
-    draws = noisy[np.arange(MIXTURES) % noisy.height].select(_MINUTE) if noisy.height else noisy.select(_MINUTE)
+    draws = (
+        noisy[np.arange(MIXTURES) % noisy.height].select(_MINUTE) if noisy.height else noisy.select(_MINUTE)
+    )
     emptiest = noisy.join(draws, on=_MINUTE, how="semi", maintain_order="left")
-    of_minute = emptiest.filter(pl.col("others") == pl.min("others").over(_MINUTE)).partition_by(_MINUTE, as_dict=True)
+    of_minute = emptiest.filter(pl.col("others") == pl.min("others").over(_MINUTE)).partition_by(
+        _MINUTE, as_dict=True
+    )
     quiet = windows.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
     near = [quiet.partition_by(keys, as_dict=True) for keys in _NEARNESS]
 
@@ -116,7 +140,9 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
     pairs = []
     for minute in draws.iter_rows():
         window = any_of(of_minute[minute])
-        choices = (rows.get(tuple(window[key] for key in keys)) for rows, keys in zip(near, _NEARNESS, strict=True))
+        choices = (
+            rows.get(tuple(window[key] for key in keys)) for rows, keys in zip(near, _NEARNESS, strict=True)
+        )
         if (nearest := next((rows for rows in choices if rows is not None), None)) is not None:
             pairs.append((any_of(nearest), window))
     return pairs

@@ -78,7 +78,9 @@ def design(rows: pl.DataFrame, plan: Plan) -> Design | Obstacle:
     replicate = run if plan.days_replicate else _codes(rows, "site")
     effect = _codes(rows.with_columns(replicate=replicate), "replicate", "period", "x")
     same_days = plan.days_replicate or (not plan.any_year and rows["stratum_days"].max() == 1)
-    return Design(rows, plan, Estimator(_regression(rows, plan), replicate, effect, None if same_days else run))
+    return Design(
+        rows, plan, Estimator(_regression(rows, plan), replicate, effect, None if same_days else run)
+    )
 
 
 def run_of(day: pl.Expr) -> pl.Expr:
@@ -166,7 +168,9 @@ def _regression(rows: pl.DataFrame, plan: Plan) -> Regression:
     if rows["stratum_days"].max() != 1:
         terms.append(rows.select(plan.day / _STRATUM_DAYS[-1]).to_series().to_numpy())
     contrast = np.pad(trend, (0, len(terms) - len(periods)))
-    return Regression(np.stack(terms, axis=1), contrast, rows["weight"].to_numpy(), rows["stratum"].to_numpy())
+    return Regression(
+        np.stack(terms, axis=1), contrast, rows["weight"].to_numpy(), rows["stratum"].to_numpy()
+    )
 
 
 def _codes(rows: pl.DataFrame, *keys: str) -> Codes:

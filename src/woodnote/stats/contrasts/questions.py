@@ -162,19 +162,24 @@ def pairs(hours: Hours, totals: pl.DataFrame, asked: Comparison) -> Iterator[Pai
     of_level = rows.partition_by("value", as_dict=True)
     reference = of_level[levels[0],].with_columns(x=0.0)
     for level in levels[1:]:
-        yield Pair(level, levels[0], pl.concat([reference, of_level[level,].with_columns(x=1.0)]), plan, periods)
+        yield Pair(
+            level, levels[0], pl.concat([reference, of_level[level,].with_columns(x=1.0)]), plan, periods
+        )
 
 
-def _with_values(
-    rows: pl.DataFrame, columns: pl.DataFrame, name: str
-) -> tuple[pl.DataFrame, list[str]]:
+def _with_values(rows: pl.DataFrame, columns: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[str]]:
     """The rows that have a `value` of `name`, and those values in order."""
     if name in columns.columns[1:]:
         cells = columns.select("sites_line", value=name)
         rows, order = rows.join(cells, on="sites_line", maintain_order="left"), _values(cells["value"])
     elif name == "site":
         rows = rows.with_columns(value="site")
-        order = rows.group_by("site").agg(pl.min("sites_line")).sort("sites_line", "site", nulls_last=True)["site"].to_list()
+        order = (
+            rows.group_by("site")
+            .agg(pl.min("sites_line"))
+            .sort("sites_line", "site", nulls_last=True)["site"]
+            .to_list()
+        )
     else:
         rows = rows.with_columns(value=pl.col("date").dt.year().cast(pl.String))
         order = sorted(rows["value"].drop_nulls().unique())

@@ -50,7 +50,10 @@ def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> R
     if among == "site":
         plan, alike = Plan(days_replicate=True), ["date", "hour", "bandwidth"]
     else:
-        plan, alike = Plan(paired=True, days_replicate=rows["site"].n_unique() < LEAST_SITES), ["site", "date"]
+        plan, alike = (
+            Plan(paired=True, days_replicate=rows["site"].n_unique() < LEAST_SITES),
+            ["site", "date"],
+        )
         rows = rows.with_columns(hour=0, weather=False)
 
     def mean(value: pl.Expr) -> pl.Expr:
@@ -62,8 +65,14 @@ def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> R
     of_name = rows.partition_by("name", as_dict=True)
 
     def difference(first: str, other: str) -> Uncertain | None:
-        matched = design(pl.concat([of_name[other,].with_columns(x=0.0), of_name[first,].with_columns(x=1.0)]), plan)
-        return None if isinstance(matched, Obstacle) else estimate_of(matched, measure, matched.rows["value"].to_numpy())
+        matched = design(
+            pl.concat([of_name[other,].with_columns(x=0.0), of_name[first,].with_columns(x=1.0)]), plan
+        )
+        return (
+            None
+            if isinstance(matched, Obstacle)
+            else estimate_of(matched, measure, matched.rows["value"].to_numpy())
+        )
 
     return _ranked(among, measure, dict(means.iter_rows()), difference)
 

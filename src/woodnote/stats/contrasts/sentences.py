@@ -30,6 +30,7 @@ _COLUMNS = {
     **dict.fromkeys(("measure", "by", "across", "level", "reference"), pl.String),
     **dict.fromkeys(("estimate", "low", "high"), pl.Float64),
     "verdict": pl.String,
+    "supported": pl.Boolean,
     **dict.fromkeys(("p", "p_adjusted", "df"), pl.Float64),
     **dict.fromkeys(("sites", "days", "answers"), pl.Int64),
     "masked_by": pl.String,
@@ -52,7 +53,16 @@ def contrast_table(found: Sequence[Contrast]) -> pl.DataFrame:
     rows = [
         (
             *(each.measure.name, each.asked.by, each.asked.across, each.level, each.reference),
-            *(each.estimate, each.low, each.high, each.verdict, each.p, each.p_adjusted, each.df),
+            *(
+                each.estimate,
+                each.low,
+                each.high,
+                each.verdict,
+                each.supported,
+                each.p,
+                each.p_adjusted,
+                each.df,
+            ),
             *((each.basis.all_sites, each.basis.days) if each.basis else (None, None)),
             each.answers,
             ", ".join(name for name, hidden in each.masking.items() if hidden) or None,
@@ -73,14 +83,18 @@ def finding(contrast: Contrast) -> str:
     subject = f"the share of {measure.name}" if measure.is_share else measure.title or measure.name
     if contrast.obstacle or contrast.estimate is None or contrast.low is None or contrast.high is None:
         noises = listed([name for name, hidden in contrast.masking.items() if not hidden])
-        cause = _CAUSES[contrast.obstacle or Obstacle.ONE_VALUE].format(by=asked.by, across=asked.across, noises=noises)
+        cause = _CAUSES[contrast.obstacle or Obstacle.ONE_VALUE].format(
+            by=asked.by, across=asked.across, noises=noises
+        )
         return f"{capitalised(subject)} cannot be compared {_between(contrast)}: {cause}."
     step = 10.0 ** floor(log10((contrast.span[1] - contrast.span[0]) / 2)) if asked.kind == "numbers" else 1
     scale = step * (100 if measure.is_share else 1)
     # Enough digits to show which side of 0 each end lies on.
     nearest = min(abs(contrast.low), abs(contrast.high), (contrast.high - contrast.low) / 10) * scale
     digits = min(max(-floor(log10(max(nearest, 1e-9))), 0), 3 if measure.is_share else 6)
-    size, low, high = (f"{value * scale:+,.{digits}f}" for value in (contrast.estimate, contrast.low, contrast.high))
+    size, low, high = (
+        f"{value * scale:+,.{digits}f}" for value in (contrast.estimate, contrast.low, contrast.high)
+    )
     unit = " points" if measure.is_share else ""
     if asked.kind == "numbers":
         unit += f" for each {step:,g} {asked.unit}".rstrip() + ("" if asked.unit else f" of {asked.by}")
@@ -105,7 +119,9 @@ def _between(contrast: Contrast) -> str:
         return f"along {contrast.asked.by}"
     if contrast.asked.kind == "sound":
         return f"with and without {contrast.asked.by}"
-    return f"between {contrast.level} and {contrast.reference}" if contrast.level else f"by {contrast.asked.by}"
+    return (
+        f"between {contrast.level} and {contrast.reference}" if contrast.level else f"by {contrast.asked.by}"
+    )
 
 
 def grounds(contrast: Contrast) -> str:
@@ -131,7 +147,9 @@ def _compared(basis: Basis) -> str:
     plan, days = basis.plan, f"{counted(basis.days, 'day')}, {date_span(*basis.dates)}"
     if plan.days_replicate:
         return f"This rests on the same hours of {days}, and holds for these sites only."
-    sites = f"{basis.sites[1]} sites against {basis.sites[0]}" if basis.sites[1:] else f"{basis.all_sites} sites"
+    sites = (
+        f"{basis.sites[1]} sites against {basis.sites[0]}" if basis.sites[1:] else f"{basis.all_sites} sites"
+    )
     itself = ", each against itself," if plan.paired else ""
     years = " Anything else that changed between those years is part of it." if plan.any_year else ""
     return f"This compares {sites}{itself} in the same hours and season on {days}.{years}"

@@ -1,0 +1,37 @@
+"""How often contrasts' 95% intervals hold the truth, and how often a report claims an effect that is not there.
+
+    python benchmarks/contrast_intervals.py [--surveys 1000] [--designs habitats years]
+
+tests/stats/simulated.py makes the surveys, from fixed seeds.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.stats.simulated import COMPARISONS, claims_falsely, covers
+
+REPORTS = ("habitats", "rotation", "before and after")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--surveys", type=int, default=1000)
+    parser.add_argument(
+        "--designs", nargs="+", choices=[*COMPARISONS, "reports"], default=[*COMPARISONS, "reports"]
+    )
+    args = parser.parse_args()
+    for design in (name for name in args.designs if name in COMPARISONS):
+        found = [covers(seed, design) for seed in range(args.surveys)]
+        held, confounded = found.count(True), found.count(None)
+        print(
+            f"{design}: {held / (len(found) - confounded):.1%} covered, {confounded} confounded", flush=True
+        )
+    if "reports" in args.designs:
+        false = [claims_falsely(seed, REPORTS[seed % len(REPORTS)]) for seed in range(args.surveys)]
+        print(f"reports: {sum(false) / len(false):.1%} claim an effect")
+
+
+if __name__ == "__main__":
+    main()

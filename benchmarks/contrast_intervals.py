@@ -1,4 +1,4 @@
-"""How often contrasts' 95% intervals hold the truth, and how often a report claims an effect that is not there.
+"""How often contrasts' 95% intervals hold the truth, and how often a report claims a false effect.
 
     python benchmarks/contrast_intervals.py [--surveys 1000] [--designs habitats years]
 

@@ -134,7 +134,7 @@ def covers(seed, design):
 
 
 def claims_falsely(seed, design):
-    """Whether a report of a survey with no effect supports a contrast, or a peak at one of the two dawn hours."""
+    """Whether a report of a survey with no effect supports a contrast, or a peak where two hours tie."""
     hours, _ = survey(seed, design, effect=0)
     asked = [COMPARISONS[name] for name in dict.fromkeys(("habitats", "gradient", "people", design))]
     if design == "before and after":

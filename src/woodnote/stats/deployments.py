@@ -23,7 +23,7 @@ def own_columns(results: Results) -> pl.DataFrame:
     columns = [pl.Series("sites_line", [row.line for row in rows], pl.Int64)]
     for heading in rows[0].own_columns if rows else ():
         cells = pl.DataFrame(
-            {"site": site, "cell": pl.Series([r.own_columns[heading] for r in rows], dtype=str)}
+            {"site": site, "cell": pl.Series([r.own_columns[heading] for r in rows], dtype=pl.String)}
         )
         filled = pl.col("cell").drop_nulls()
         of_site = filled.n_unique().over("site").max() <= 1
@@ -33,7 +33,7 @@ def own_columns(results: Results) -> pl.DataFrame:
 
 
 def files_by_period(results: Results, every: str) -> pl.DataFrame:
-    """A row for each counted file and each period, such as "1h", that it reaches into and starts at `time`."""
+    """A row for each counted file and each period, such as "1h", that it reaches into, by its `time`."""
     start = pl.col("local_start_time")
     first, last = (
         start + pl.duration(milliseconds=(seconds * 1000).cast(pl.Int64))

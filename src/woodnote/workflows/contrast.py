@@ -9,9 +9,9 @@ import polars as pl
 
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.tables import write_table
+from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.reading import ReadingOptions, Results
-from woodnote.options import takes
 from woodnote.stats.contrasts.conclusions import allowing_for_all, masking_of
 from woodnote.stats.contrasts.estimates import contrasts
 from woodnote.stats.contrasts.hours import Hours, labels_of
@@ -19,7 +19,7 @@ from woodnote.stats.contrasts.questions import Comparison, comparison, known_nam
 from woodnote.stats.contrasts.sentences import contrast_table
 from woodnote.stats.summaries import Measure, measures
 from woodnote.tables.values import quoted
-from woodnote.wording import counted, listed
+from woodnote.wording import listed
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,4 @@ def _warn_of_what_is_left_out(results: Results, asked: Comparison) -> None:
     for column in filter(None, (asked.by, asked.across)):
         if names := sites_without_value(results, column):
             some = listed([*map(quoted, names[:5]), *([f"{len(names) - 5} more"] if names[5:] else [])])
-            warn(
-                f"Left out the audio without a value of {quoted(column)}, at {counted(len(names), 'site')}: {some}."
-            )
+            warn(f"Left out the audio that has no value of {quoted(column)}, at {some}.")

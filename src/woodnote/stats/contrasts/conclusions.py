@@ -1,6 +1,6 @@
 """Many contrasts at once, with at most a 5% chance that any of those called supported is false."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -69,14 +69,14 @@ def allowing_for_all(found: Sequence[Contrast], rankings: Sequence[Ranking] = ()
     """Holm's weighted procedure.
 
     Comparisons have equal parts of the 5%. Within one, a label heard in a share s of the time has a part in
-    proportion to s(1 − s), whatever its level, so that a dozen rare labels do not use up the common ones' part.
+    proportion to s(1 − s), so that a dozen rare labels do not use up the common ones' part.
     """
     tested = [each for each in found if each.p is not None]
     shares = (
         each.mean if each.measure.is_share and each.mean is not None else _INDEX_AS_SHARE for each in tested
     )
     parts = [max(share * (1 - share), 1e-6) for share in shares]
-    totals: Counter[Comparison] = Counter()
+    totals: defaultdict[Comparison, float] = defaultdict(float)
     for each, part in zip(tested, parts, strict=True):
         totals[each.asked] += part
     weights = [part / totals[each.asked] for each, part in zip(tested, parts, strict=True)]

@@ -7,12 +7,12 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.stats.contrasts.hours import Hours
 from woodnote.stats.contrasts.masking import Hidden, Masking
 from woodnote.stats.contrasts.matching import Design, Obstacle, Plan, design
 from woodnote.stats.contrasts.questions import Comparison, Pair, pairs
 from woodnote.stats.contrasts.regression import Uncertain, Values
-from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.stats.summaries import Measure
 from woodnote.taxonomy import WEATHER
 
@@ -22,12 +22,16 @@ ALPHA = 0.05
 _NOISIER = 0.05
 # What a noise hides almost wholly cannot be scaled back up.
 _MOST_HIDDEN = 0.8
+# Less of a sound than this may be nothing but false alarms.
+_LEAST_SOUND_S = 120
+_TOO_FEW = (Obstacle.ONE_VALUE, Obstacle.ONE_SITE, Obstacle.FEW_DAYS, Obstacle.DATES)
 _ROUNDING = 1e-6
+_SUMS = pl.selectors.matches("^(total|weight|about):")
 
 
 @dataclass(frozen=True)
 class Basis:
-    """What was compared. `sites` counts the reference's and the level's, where those are two sets of sites."""
+    """What was compared. `sites` counts the reference's and the level's, where the two differ."""
 
     plan: Plan
     all_sites: int
@@ -82,10 +86,8 @@ def contrasts(
     """A contrast for each measure and level, in that order."""
     found = []
     for totals, alike in _tables(hours, asked, measures):
-        values = totals.select(pl.col("^(total|weight|about):.*$"), "recorded_s")
-        for pair in pairs(
-            hours, totals.drop(pl.col("^(total|weight|about):.*$")).with_row_index("row"), asked
-        ):
+        values = totals.select(_SUMS, "recorded_s")
+        for pair in pairs(hours, totals.drop(_SUMS).with_row_index("row"), asked):
             found += _of_pair(hours, values, asked, pair, alike, masking)
     return sorted(found, key=lambda each: measures.index(each.measure))
 
@@ -161,7 +163,13 @@ def _design(pair: Pair, asked: Comparison) -> Design | Obstacle:
         return Obstacle.NO_INDEX
     if asked.across and rows["period"].n_unique() < 2:
         return Obstacle.ONE_PERIOD
-    return design(rows, pair.plan)
+    matched = design(rows, pair.plan)
+    if asked.kind != "sound":
+        return matched
+    if isinstance(matched, Obstacle):
+        return Obstacle.RARE if matched in _TOO_FEW else matched
+    least_s = matched.rows.group_by("x").agg(pl.sum("recorded_s")).select(pl.min("recorded_s")).item()
+    return matched if least_s >= _LEAST_SOUND_S else Obstacle.RARE
 
 
 def _basis(matched: Design, pair: Pair, asked: Comparison) -> Basis:

@@ -108,7 +108,7 @@ class Hours:
         return self._totals(self._with_company(rows), sums, bandwidth)
 
     def _with_company(self, intervals: pl.LazyFrame) -> pl.LazyFrame:
-        """An interval is with the sound if most of its windows hold it, and without it if at most a trace do."""
+        """An interval is with the sound if most of its windows hold it, and without if only a trace do."""
         if not self.sound:
             return intervals.with_columns(company=pl.lit(None, pl.Boolean))
         share = pl.col("heard").mean()

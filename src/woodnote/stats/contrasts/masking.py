@@ -47,7 +47,7 @@ Masking = Callable[[str], Mapping[str, Hidden]]
 
 
 def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict[str, Hidden]:
-    """Score up to MIXTURES mixtures, the same ones each time. Without the audio or the model, there are none."""
+    """Score up to MIXTURES mixtures, the same ones each time. That needs the audio and the model."""
     results = hours.results
     try:
         model = results.load_model()
@@ -89,7 +89,7 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
 
 
 def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Quiet windows that hold a sound, each with a window of the noise that holds as little else as may be."""
+    """Quiet windows that hold a sound, each with a noisy window that holds as little else as may be."""
     results, random = hours.results, np.random.default_rng(_SEED)
     of_noise = labels_of(results, noise)
     others = pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise))

@@ -32,6 +32,7 @@ class Obstacle(Enum):
     WEATHER = auto()
     ONE_PERIOD = auto()
     NO_INDEX = auto()
+    RARE = auto()
     NOISE = auto()
 
 
@@ -79,14 +80,22 @@ def design(rows: pl.DataFrame, plan: Plan) -> Design | Obstacle:
     effect = _codes(rows.with_columns(replicate=replicate), "replicate", "period", "x")
     same_days = plan.days_replicate or (not plan.any_year and rows["stratum_days"].max() == 1)
     return Design(
-        rows, plan, Estimator(_regression(rows, plan), replicate, effect, None if same_days else run)
+        rows,
+        plan,
+        Estimator(
+            _regression(rows, plan),
+            replicate,
+            effect,
+            None if same_days else run,
+            days_unrelated=plan.any_year,
+        ),
     )
 
 
 def run_of(day: pl.Expr) -> pl.Expr:
     """Cut days into runs. Neighbouring days are alike, so the more days there are, the longer each run is."""
     rank = day.rank("dense").cast(pl.Int64)
-    return (rank - 1) * rank.max().sqrt().round().clip(_LEAST_RUNS).cast(pl.Int64) // rank.max()
+    return (rank - 1) * (rank.max().sqrt() / 2).round().clip(_LEAST_RUNS).cast(pl.Int64) // rank.max()
 
 
 def _match(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:

@@ -78,7 +78,9 @@ def implied_comparisons(results: Results) -> list[Comparison]:
     """
     files = results.files.filter("counted")
     used = files.select("site", "sites_line").unique().join(own_columns(results), on="sites_line")
-    groups, periods, seen = [], [], []
+    groups: list[Comparison] = []
+    periods: list[Comparison] = []
+    seen = []
     for heading in used.columns[2:]:
         try:
             asked = comparison(results, heading)

@@ -40,7 +40,7 @@ class Ranking:
 
 
 def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> Ranking:
-    """Sites are compared in the hours that they share, and hours on the days on which a site recorded both."""
+    """Sites are compared in the hours that they share, and hours on the days when a site recorded both."""
     rows = hours.windows.drop_nulls("date").select(
         *("site", "date", "season_day", "hour", "weather", "bandwidth", "effort", "recorded_s"),
         name=(pl.col("site") if among == "site" else pl.col("time").dt.hour()).cast(pl.String),

@@ -86,7 +86,7 @@ class Regression:
 
     @property
     def information(self) -> float:
-        """The estimate's precision if every row had a variance of 1 / weight, or 0 if there is no estimate."""
+        """The estimate's precision if each row's variance were 1 / weight, or 0 if there is no estimate."""
         information = float(1 / (self.contrast @ self._inverse @ self.contrast))
         return information if information > 1e3 * _RIDGE * self.weight.sum() else 0.0
 
@@ -119,8 +119,17 @@ class Estimator:
     dates: a day that was good at every site then moves the estimate, and the sites' scatter cannot show it.
     """
 
-    def __init__(self, regression: Regression, replicate: Codes, effect: Codes, run: Codes | None) -> None:
+    def __init__(
+        self,
+        regression: Regression,
+        replicate: Codes,
+        effect: Codes,
+        run: Codes | None,
+        *,
+        days_unrelated: bool = False,
+    ) -> None:
         self.regression, self._replicate, self._run = regression, replicate, run
+        self._days_unrelated = days_unrelated
         scores = regression.scores_of_effects(replicate, effect)
         owner = np.zeros(scores.shape[1], int)
         owner[effect] = replicate
@@ -136,9 +145,20 @@ class Estimator:
         parts = c * self.regression.residuals(values)
         variance = self._scale @ np.bincount(self._replicate, parts) ** 2
         result = Uncertain(float(c @ values), float(variance), self.df)
-        if self._run is None or not (last_run := int(self._run.max())):
+        return result if self._run is None else self._with_days(result, parts, self._run)
+
+    def _with_days(self, result: Uncertain, parts: Values, run: Codes) -> Uncertain:
+        """Two-way clustering: add the runs' variance, less what the replicates' own already holds."""
+        pull = np.abs(self.regression.coefficients)
+        leverage = np.bincount(run, pull) / pull.sum()
+        if leverage.max() > 0.9:
             return result
-        # Two-way clustering: the runs' variance, less what the replicates' own already holds.
-        of_runs = (np.bincount(self._run, parts) ** 2).sum() * (last_run + 1) / last_run
-        of_both = (np.bincount(self._replicate * (last_run + 1) + self._run, parts) ** 2).sum()
-        return result.with_variance(float(of_runs - of_both), last_run)
+        of_runs = float((np.bincount(run, parts) ** 2 / (1 - leverage)).sum())
+        of_both = float((np.bincount(self._replicate * len(leverage) + run, parts) ** 2).sum())
+        runs_df = max(1.0, 1 / float(leverage @ leverage) - 1)
+        both = result.with_variance(of_runs - of_both, runs_df)
+        if not self._days_unrelated or not of_both:
+            return both
+        # The days of different years share no weather, so the few runs limit what is known.
+        df = both.variance**2 / (result.variance**2 / result.df + max(of_runs, of_both) ** 2 / runs_df)
+        return Uncertain(both.value, both.variance, min(both.df, max(df, runs_df)))

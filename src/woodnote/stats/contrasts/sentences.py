@@ -12,15 +12,16 @@ from woodnote.wording import capitalised, counted, date_span, listed, percent
 
 _CAUSES = {
     Obstacle.ONE_VALUE: "the audio holds no second value of {by} to compare with",
-    Obstacle.ONE_SITE: "a group has only one site, or none in common, so {by} cannot be told from the site itself",
+    Obstacle.ONE_SITE: "a group has only one site, or too few in common, so it could be the site itself",
     Obstacle.FEW_DAYS: "there are fewer than three days on one side",
     Obstacle.NO_TIMES: "the recordings have no times, so the same hours and season cannot be compared",
-    Obstacle.BANDWIDTH: "they were recorded at another sample rate, and a narrower bandwidth misses high sounds",
-    Obstacle.DATES: "there are no shared dates, or too few, so the season or the year could explain any difference",
+    Obstacle.BANDWIDTH: "one side has another sample rate, and a narrower bandwidth misses high sounds",
+    Obstacle.DATES: "there are no shared dates, so the season or the year could explain any difference",
     Obstacle.HOURS: "there are no shared hours of the day, so the schedule could explain any difference",
     Obstacle.WEATHER: "the shared hours had different weather, which could explain any difference",
     Obstacle.ONE_PERIOD: "they were not both recorded in two periods of {across}",
     Obstacle.NO_INDEX: "the index has no value on one side, as at a sample rate that is too low for it",
+    Obstacle.RARE: "too few sites or days hold lasting stretches both with that sound and without it",
     Obstacle.NOISE: (
         "masking by {noises} could explain a difference, and it could not be measured. "
         "That needs the audio, with quiet windows that hold the sound and a noise that does not hide it all"
@@ -37,6 +38,34 @@ _COLUMNS = {
     "text": pl.String,
 }
 
+_MATCHING = (
+    "Differences were estimated by weighted linear regression of hourly values within strata of date, hour "
+    "of the day, weather (wind or rain heard) and bandwidth, using only strata that held both levels. Hours "
+    "were shifted by whole hours to align sunrise where positions were known. Where the levels were recorded "
+    "on different days, strata spanned 7 to 28 days of the season that both covered, with a linear term for "
+    "the day. Sites had equal weight, unless they had under half the median effort. Sites were the "
+    "replicates: 95% intervals used cluster-robust standard errors, with a small-sample correction and "
+    "degrees of freedom after Bell and McCaffrey (2002) and Imbens and Kolesár (2016). Where the days "
+    "differed, runs of consecutive days were a second clustering (Cameron et al. 2011). For claims about "
+    "single sites, runs of days were the replicates."
+)
+_BY_SOUND = (
+    "Time with and without a sound was compared within sites, and the sound's presence was judged from the "
+    "two windows on each side of a window."
+)
+_MASKING = (
+    f"Where the levels differed in a noise, masking was measured by adding up to {MIXTURES} noisy windows to "
+    "quiet ones and scoring them again. Shares were scaled up by the detections lost, and the uncertainty "
+    "of that was added to the intervals."
+)
+_BY_EAR = (
+    "Where each level had enough windows checked by ear, its share was corrected with them, and the "
+    "uncertainty of the correction was added to the intervals."
+)
+_MANY = (
+    "The chance of any false claim was held to 5% by Holm's (1979) weighted procedure, with equal weight for "
+    "each comparison and, within it, a weight of s(1 − s) for a label with an overall share s."
+)
 REFERENCES = (
     "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with "
     "multi-stage samples. Survey Methodology 28, 169–181.",
@@ -157,35 +186,11 @@ def _compared(basis: Basis) -> str:
 
 def methods(found: Sequence[Contrast]) -> str:
     """A paragraph for a paper, with only the steps that these contrasts took. It cites REFERENCES."""
-    said = [
-        "Differences were estimated by weighted linear regression of hourly values within strata of date, hour "
-        "of the day, weather (wind or rain heard) and bandwidth, using only strata that held both levels. Hours "
-        "were shifted by whole hours to align sunrise where positions were known. Where the levels were recorded "
-        "on different days, strata spanned 7 to 28 days within the season that both covered, with a linear term "
-        "for the day. Sites had equal weight, unless they had under half the median effort. Sites were the "
-        "replicates: 95% intervals used cluster-robust standard errors with a small-sample correction and degrees "
-        "of freedom following Bell and McCaffrey (2002) and Imbens and Kolesár (2016), and where the days "
-        "differed, runs of consecutive days were a second clustering (Cameron et al. 2011). Claims about single "
-        "sites used runs of days as the replicates."
-    ]
-    if any(each.asked.kind == "sound" and each.basis for each in found):
-        said.append(
-            "Time with and without a sound was compared within sites, and the sound's presence was judged from "
-            "the two windows on each side of a window."
-        )
-    if any(hidden for each in found for hidden in each.masking.values()):
-        said.append(
-            f"Where the levels differed in a noise, masking was measured by adding up to {MIXTURES} noisy windows "
-            "to quiet ones and scoring them again. Shares were scaled up by the detections lost, and the "
-            "uncertainty of that was added to the intervals."
-        )
-    if any(each.answers for each in found):
-        said.append(
-            "Where each level had enough windows checked by ear, shares were corrected with them, and the "
-            "uncertainty of the correction was added to the intervals."
-        )
-    said.append(
-        "The chance of any false claim was held to 5% by Holm's (1979) weighted procedure, with equal weight for "
-        "each comparison and, within it, weights of s(1 − s) for a label with an overall share s."
-    )
-    return " ".join(said)
+    steps = {
+        _MATCHING: True,
+        _BY_SOUND: any(each.asked.kind == "sound" and each.basis for each in found),
+        _MASKING: any(hidden for each in found for hidden in each.masking.values()),
+        _BY_EAR: any(each.answers for each in found),
+        _MANY: True,
+    }
+    return " ".join(step for step, taken in steps.items() if taken)

@@ -1,6 +1,7 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,6 +72,10 @@ Total,,,,,95.4,""",
 1,05/16/24 07:00:00 +0800,0,1
 2,05/16/24 08:00:00 +0800,2.54,5
 3,05/16/24 09:00:00 +0800,0,1""",
+    "HOBOlink 2": """Date,Time,"Rain (S-RGB 1:2-1),mm,Oak","Average wind speed (S-WCF 1:3-1),Km/h,Oak"
+05/15/2024,20:00:00 -0300,0,1
+05/15/2024,21:00:00 -0300,2.54,18
+05/15/2024,22:00:00 -0300,0,1""",
     "weatherlink.com": """"Ridge"
 "5/16/24 12:00 AM : 1 Day"
 "Date & Time","High Wind Speed - km/h","Avg Wind Speed - km/h","High Rain Rate - mm/h","Rain - mm"
@@ -236,6 +241,31 @@ def test_a_row_for_each_tip_gives_dry_hours_too(read, heading, size, options):
     header = f'"#","Date Time, GMT+08:00","{heading} (LGR S/N: 1)","Stopped (LGR S/N: 1)"'
     periods = read("\n".join([header, *rows, "6,05/16/24 11:30:00 AM,,Logged"]), **options)
     assert periods["rain"].to_list() == pytest.approx([0, 0.6, 0])
+
+
+def test_a_station_whose_depths_happen_to_rise_evenly_is_no_counter_of_tips(read):
+    text = hourly('"Date Time, GMT+08:00","Rain, mm (LGR S/N: 1)"', [0] * 7 + [0.2, 0.4, 0.6, 0])
+    assert read(text)["rain"].to_list() == [0.2, 0.4, 0.6]
+
+
+def test_rows_that_come_only_while_it_rains_are_asked_about(read):
+    text = "time,rain (mm)\n" + "\n".join(
+        f"2024-05-16 {at},0.2" for at in ("6:01", "6:02", "6:03", "6:03", "8:30")
+    )
+    with pytest.raises(WoodnoteError, match="only while it rains"):
+        read(text)
+    assert read(text, rain_kind="tips")["rain"].to_list() == pytest.approx([0.8, 0, 0.2])
+
+
+def test_the_faults_of_the_released_reader_stay_mended(read, shared):
+    def rain(name):
+        periods = read((shared / "faults" / "tables" / name).read_text(encoding="utf-8"))
+        return periods.filter(pl.col("rain") > 0).select(pl.col("end").dt.day(), "rain").rows()
+
+    assert rain("rate-and-total.csv") == rain("hobo-tips.csv") == [(16, 2)]
+    assert rain("campbell-daily.dat") == [(17, pytest.approx(25 / 24))]
+    with pytest.raises(WoodnoteError, match="`rain_unit=`"):
+        rain("rain-in-last-hour.csv")
 
 
 def test_an_airport_keeps_standard_time_and_adds_up_each_hour(read, paris):

@@ -10,7 +10,7 @@ from woodnote.weather.values import parse_unit
 
 # The part of a heading after its name. A heading counts only if that is a unit, or nothing.
 _UNIT = r"(?:[ _,.(\[-]+(?:in (?=\w))?(?P<unit>.+))?"
-_HOBO_UNIT = r"(?: \([^()]*\))?, (?P<unit>[^,(]+?)(?: ?[,(].*)?"
+_HOBO_UNIT = r"(?: \([^()]*\))?, ?(?P<unit>[^,(]+?)(?: ?[,(].*)?"
 _RAIN = (f"(?:rain|rainfall){_UNIT}", f"(?:precipitation|precip){_UNIT}")
 _RAIN_RATE = rf"(?:rain|rainfall|precipitation|precip\.?)[ _]?(?:rate|intensity){_UNIT}"
 _WIND = (
@@ -69,7 +69,7 @@ CAMPBELL = Format(
 HOBO = Format(
     "HOBO",
     (f"(?:rain|rainfall|precipitation){_HOBO_UNIT}", *_RAIN, f"event{_HOBO_UNIT}", r"event \(lgr s/n.*"),
-    (f"wind speed{_HOBO_UNIT}", *_WIND),
+    (f"wind speed{_HOBO_UNIT}", f"average wind speed{_HOBO_UNIT}", *_WIND),
     rain_kind="depth",
     midnight="end",
 )
@@ -117,12 +117,10 @@ def recognise(table: Table) -> tuple[Format, Table]:
             )
     if OPEN_METEO.columns("wind", table.header):  # without its first lines, which give the zone
         return OPEN_METEO, table
-    if ("wind", "speed") in zip(
-        map(header_key, above), map(header_key, table.header), strict=False
-    ):  # the desktop program's two rows
-        upper = above + [""] * len(table.header)
-        joined = [f"{first} {second}".strip() for first, second in zip(upper, table.header, strict=False)]
-        return DAVIS, replace(table, header=joined)
+    if "speed" in names and "wind" in map(header_key, above):
+        # The desktop program has two rows of names. Its first speed is the mean, and its second the gusts.
+        mean = list(map(header_key, table.header)).index("speed")
+        return DAVIS, replace(table, header=[*table.header[:mean], "Wind Speed", *table.header[mean + 1 :]])
     if PLAIN.columns("rain", table.header) or PLAIN.columns("wind", table.header):
         return DAVIS if "Date & Time" in table.header else PLAIN, table
     return UNKNOWN, table

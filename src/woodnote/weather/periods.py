@@ -9,6 +9,8 @@ from datetime import time, timedelta
 import polars as pl
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+_SHORT = 0.75 * HOUR
+TIPS = ("tips", "tip-total")
 TOTALS = ("total", "daily-total", "tip-total")
 
 INSTANT = pl.col("time") - pl.duration(seconds=pl.col("offset_s").fill_null(0))
@@ -21,7 +23,7 @@ _NOISE_MM = 0.001
 
 
 def periods(rows: pl.DataFrame, kind: str, *, whole_days: bool, stamps_start: bool) -> pl.DataFrame:
-    if kind in ("tips", "tip-total"):
+    if kind in TIPS:
         return _of_tips(rows, kind)
     if kind in ("last-hour", "last-24h"):
         rows = _side_by_side(rows, HOUR if kind == "last-hour" else DAY)
@@ -45,7 +47,7 @@ def in_hours(readings: pl.DataFrame) -> pl.DataFrame:
 
     An hour needs readings for half of its time.
     """
-    is_short = pl.col("length") < 0.75 * HOUR
+    is_short = pl.col("length") < _SHORT
 
     def mean(source: str) -> pl.Expr:
         covered = _HOURS.filter(pl.col(source).is_not_null()).sum()
@@ -58,12 +60,12 @@ def in_hours(readings: pl.DataFrame) -> pl.DataFrame:
 
 def counts_tips(rows: pl.DataFrame) -> bool:
     """Whether rain rises by the same depth in every row, as an event logger's does. It may restart."""
-    rises = rows.drop_nulls("rain").select(_RAIN.diff().filter(_RAIN > 0)).to_series().drop_nulls()
+    rises = rows["rain"].drop_nulls().diff().drop_nulls()
     tip = rises.quantile(0.5, "lower") or 0
     return tip > 0 and ((rises - tip).abs() < tip / 4).sum() >= max(2, 0.9 * len(rises))
 
 
-def doubt_about_depths(rows: pl.DataFrame) -> str | None:
+def doubt_about_depths(rows: pl.DataFrame, *, whole_days: bool) -> str | None:
     """Why these rows may not be the depths of regular periods."""
     step, rise = rows.select(_STEP).item(), _RAIN.diff()
     hour = pl.col("time").dt.time()
@@ -80,8 +82,15 @@ def doubt_about_depths(rows: pl.DataFrame) -> str | None:
     )
     if not falls and levels > 2 and (stands > rises or stands >= max(6, 6 * HOUR / step)):
         return "it rises and stands still as a running total does"
-    if rows.height > 5 and rows.select(((_GAP - step).abs() <= step / 4).mean()).item() < 0.5:
+    if (
+        not whole_days
+        and rows.height > 5
+        and rows.select(((_GAP - step).abs() <= step / 4).mean()).item() < 0.5
+    ):
         return "its rows come at irregular times"
+    only_wet = (_RAIN.min() > 0) & (_GAP.max() > HOUR)
+    if step < _SHORT and rows.select(only_wet).item():
+        return "it has rows only while it rains"
     return None
 
 

@@ -11,10 +11,11 @@ from woodnote.errors import WoodnoteError
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.values import format_offset, plain, quoted
-from woodnote.weather.formats import ERA5, HOBO, PLAIN, UNKNOWN, Format, only_rows, recognise
+from woodnote.weather.formats import ERA5, HOBO, UNKNOWN, Format, only_rows, recognise
 from woodnote.weather.options import RAIN_KINDS, WeatherOptions
 from woodnote.weather.periods import (
     INSTANT,
+    TIPS,
     TOTALS,
     counts_tips,
     doubt_about_depths,
@@ -108,9 +109,9 @@ def read_station(path: Path, given: WeatherOptions) -> Station:
         raise _left_open(table, questions)
 
     units = {source: unit for source, unit in found_units.items() if unit}
-    stations = _stations(table, rows, known, units, is_total=kind in TOTALS)
-    if "rain" in units and not given.rain_kind and kind != "rate":
-        kind = _checked_kind(table, stations, known, kind)
+    stations = _stations(table, rows, known, units, kind)
+    if "rain" in units and not given.rain_kind:
+        kind = _checked_kind(table, stations, known, kind, whole_days=dates_alone)
     if kind == "rate" and units.get("rain") and (hours := units["rain"].hours):
         stations = [station.with_columns(pl.col("rain") / hours) for station in stations]
     if (
@@ -134,7 +135,7 @@ def read_station(path: Path, given: WeatherOptions) -> Station:
         *(_about(table, source, units.get(source), kind) for source in SOURCES),
         f"Each row {marks}, in {offsets or _SITE_CLOCKS[clock]}.",
     ]
-    if kind not in ("tips", "tip-total"):
+    if kind not in TIPS:
         has_gap = pl.any_horizontal(pl.col(*units).is_null())
         if missing := sum(station.select(has_gap.sum()).item() for station in stations):
             notes.append(f"Rows with a missing value: {missing:,} of {sum(map(len, stations)):,}.")
@@ -234,12 +235,14 @@ def _kind(table: Table, known: Format, unit: Unit | None, *, is_daily: bool) -> 
     return "depth" if own and is_daily else own
 
 
-def _checked_kind(table: Table, stations: list[pl.DataFrame], known: Format, kind: str) -> str:
+def _checked_kind(
+    table: Table, stations: list[pl.DataFrame], known: Format, kind: str, *, whole_days: bool
+) -> str:
     """HOBO's event loggers and its stations, like ERA5 and ERA5-Land, write the same headings."""
     if known is HOBO and all(map(counts_tips, stations)):
         return "tip-total"
-    if known.rain in (PLAIN.rain, HOBO.rain, ERA5.rain):
-        for doubt in filter(None, map(doubt_about_depths, stations)):
+    if kind == "depth" or known.name == ERA5.name:
+        for doubt in filter(None, (doubt_about_depths(rows, whole_days=whole_days) for rows in stations)):
             name = quoted(table.name("rain"))
             raise _left_open(table, [f"what kind of reading {name} is, and {doubt}: give {_ASK_KIND}"])
     return kind
@@ -269,32 +272,35 @@ def _timed_rows(table: Table, stamps: list[datetime | None], zone: str | None) -
 
 
 def _stations(
-    table: Table, rows: pl.DataFrame, known: Format, units: dict[str, Unit], *, is_total: bool
+    table: Table, rows: pl.DataFrame, known: Format, units: dict[str, Unit], kind: str
 ) -> list[pl.DataFrame]:
     """Each station's rows in order. Downloads from a logger overlap, so a row that repeats counts once."""
+    is_total = kind in TOTALS or known is HOBO
     rows = rows.with_columns(numbers(table, source) for source in SOURCES)
     if known.name == ERA5.name and header_key(table.name("wind")) == "u10":
         northward = numbers(_with_column(table, "v10", _named(table, "wind", "v10")), "v10")
         rows = rows.with_columns((pl.col("wind") ** 2 + northward**2).sqrt())
     rows = rows.with_columns(
-        measurement(source, unit, is_total=source == "rain" and (is_total or known is HOBO)).alias(source)
+        measurement(source, unit, is_total=source == "rain" and is_total).alias(source)
         for source, unit in units.items()
     )
-    moment = pl.struct("site", INSTANT)
-    is_empty = pl.all_horizontal(pl.col(*SOURCES).is_null())
-    rows = rows.drop_nulls("time").unique().filter(~(is_empty & moment.is_duplicated()))
+    rows = rows.drop_nulls("time").sort("site", INSTANT, "rain")
     if rows.is_empty():
         raise WoodnoteError(f"{table.path} has no reading with a date. Export the station's readings again.")
+    if kind in TIPS:  # a bucket may tip twice in a minute
+        return rows.partition_by("site")
+    moment = pl.struct("site", INSTANT)
+    is_empty = pl.all_horizontal(pl.col(*SOURCES).is_null())
+    rows = rows.unique(maintain_order=True).filter(~(is_empty & moment.is_duplicated()))
     # The hour that summer time repeats explains a few equal stamps, but not many.
-    if rows.select(moment.is_duplicated().mean()).item() > 0.4:
+    if rows.select(moment.is_duplicated().mean().fill_null(1)).item() > 0.4:
         raise WoodnoteError(
             f"{table.path} has different readings with the same time. Add the time of day if it is missing, "
             "or a column named 'site' if the table holds several stations."
         )
-    clash = moment.is_duplicated() & (not is_total and known is not HOBO)
+    clash = moment.is_duplicated() & (not is_total)
     return (
         rows.with_columns(pl.when(~clash).then(pl.col(source)).alias(source) for source in SOURCES)
-        .sort("site", INSTANT, "rain")
         .filter(moment.is_last_distinct())
         .partition_by("site")
     )

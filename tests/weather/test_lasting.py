@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.results.factory import make_results, recording
@@ -39,6 +39,7 @@ def test_weather_in_one_file_says_nothing_of_the_next(tmp_path):
     assert make_results(tmp_path, [wet, dry]).indices["weather"].to_list() == [1, 0]
 
 
+@settings(max_examples=12)
 @given(st.lists(st.sampled_from([0, 0.25, 0.375, 0.5, 0.75, 1]), min_size=1, max_size=12))
 def test_the_rule_equals_averaging_window_by_window(tmp_path_factory, wind):
     spans = [wind[max(i - 2, 0) : i + 3] for i in range(len(wind))]

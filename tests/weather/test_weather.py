@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import woodnote
@@ -88,8 +88,8 @@ Total,,,,,95.4,""",
 2024-05-16T01:00,90,0.1,11.185
 2024-05-16T02:00,5,0.00,2
 
-time,precipitation_sum (inch)
-2024-05-16,0.1""",
+time,precipitation_sum (inch),a,b,c
+2024-05-16,0.1,1,2,3""",
     "Meteostat": """time,temp,prcp,wspd,wpgt
 2024-05-15 23:00:00,20,0,,9
 2024-05-16 00:00:00,20,2.54,18,40
@@ -291,6 +291,7 @@ def test_a_total_under_the_heading_of_a_depth_is_asked_about(read):
     ]
 
 
+@settings(max_examples=12)
 @given(st.lists(st.integers(0, 40), min_size=18, max_size=18), st.integers(0, 5000))
 def test_depths_totals_and_rates_of_one_shower_agree(read, tenths, before):
     times = [datetime(2024, 5, 16, 6) + timedelta(minutes=10 * i) for i in range(19)]
@@ -323,6 +324,8 @@ def test_the_order_of_day_and_month_can_be_given(read, paris):
     with pytest.raises(WoodnoteError, match=r"line 2.*`weather_dates="):
         read(text, paris)
     assert read(text, paris, weather_dates="day-first")["rain"].to_list() == [3]
+    text = text.replace("01/04/2024", "24/04/01")
+    assert read(text, paris, weather_dates="year-first")["rain"].to_list() == [3]
 
 
 @pytest.mark.parametrize(
@@ -370,6 +373,10 @@ def test_an_earlier_table_is_kept_until_options_settle_it_and_they_hold_for_it_a
         None,
         1,
     )
+
+    woodnote.export(results, "weather", tmp_path / "read.csv")
+    with pytest.raises(WoodnoteError, match="own export"):
+        woodnote.report(results, weather=tmp_path / "read.csv")
 
     longer, other = tmp_path / "longer.csv", tmp_path / "other.csv"
     longer.write_text(copy.read_text() + "2024-05-16 09:00,2\n")

@@ -28,4 +28,4 @@ class WeatherFlags:
     weather_stamps: Annotated[str | None, _option("end|start", "Which end of its period a time marks.")] = (
         None
     )
-    weather_dates: Annotated[str | None, _option("ORDER", "day-first or month-first, for 05/06/24.")] = None
+    weather_dates: Annotated[str | None, _option("ORDER", "day-first, month-first or year-first.")] = None

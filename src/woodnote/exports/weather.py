@@ -24,8 +24,8 @@ def weather_table(results: Results, given: WeatherOptions) -> pl.DataFrame:
     return measured.periods.join(offsets, on="site", how="left", maintain_order="left").select(
         "site",
         "time",
-        "end",
         "utc_offset_s",
+        (pl.col("end") - pl.col("time")).dt.total_seconds().alias("period_s"),
         pl.col("rain").alias("rain_mm_per_h"),
         pl.col("wind").alias("wind_m_per_s"),
         "recorded_s",

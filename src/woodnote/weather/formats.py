@@ -1,7 +1,9 @@
 """The weather exports that are known by their headings, and what their makers say that they mean."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from woodnote.errors import WoodnoteError
 from woodnote.tables.read import Table, header_key
@@ -95,7 +97,7 @@ def recognise(table: Table) -> tuple[Format, Table]:
     names = set(map(header_key, table.header))
     header = "\n".join(table.header)
     above = table.preamble[-1] if table.preamble else []
-    if {"rainmmperh", "end", "utcoffsets"} <= names:
+    if {"rainmmperh", "periods", "utcoffsets"} <= names:
         raise WoodnoteError(f"{table.path} is Woodnote's own export. Give the station's table.")
     if "timestamp" in names and ("record" in names or "toa5" in map(header_key, above)):
         return CAMPBELL, table
@@ -126,6 +128,15 @@ def recognise(table: Table) -> tuple[Format, Table]:
     return UNKNOWN, table
 
 
+def has_several_tables(path: Path) -> bool:
+    """Whether this is Open-Meteo's CSV, which writes hours and days one below the other."""
+    with suppress(OSError):  # the reader of tables explains it
+        if path.is_file():
+            with path.open("rb") as file:
+                return b"utc_offset_seconds" in file.readline(1000)
+    return False
+
+
 def only_rows(table: Table, indices: list[int]) -> Table:
     return replace(table, rows=[table.rows[i] for i in indices], lines=[table.lines[i] for i in indices])
 
@@ -142,7 +153,7 @@ def _open_meteo(table: Table, stated: set[str]) -> tuple[Format, Table]:
     """One offset holds for the whole download, even across a change to summer time."""
     offsets = [int(cell) for cell in stated if re.fullmatch(r"-?[0-9]{1,5}", cell)]
     zone = format_offset(offsets[0]) if len(offsets) == 1 else None
-    # A table of days may follow the table of hours.
+    # A workbook too may have the table of days below that of hours.
     times = [*map(str.lower, _cells(table, "time")), "time"]
     return replace(OPEN_METEO, zone=zone), only_rows(
         replace(table, preamble=[]), list(range(times.index("time")))

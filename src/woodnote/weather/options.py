@@ -19,7 +19,7 @@ RAIN_KINDS = {
 _CHOICES = {
     "rain_kind": tuple(RAIN_KINDS),
     "weather_stamps": ("end", "start"),
-    "weather_dates": ("day-first", "month-first"),
+    "weather_dates": ("day-first", "month-first", "year-first"),
 }
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from woodnote.errors import WoodnoteError
-from woodnote.tables.dates import has_time_of_day, parse_times
+from woodnote.tables.dates import Order, has_time_of_day, parse_times
 from woodnote.tables.read import Expected, Table
 from woodnote.tables.values import CellError, plain, quoted
 
@@ -16,6 +16,12 @@ _ZONE_NAME = r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific
 _ZONE = re.compile(f"{_OFFSET}|{_ZONE_NAME}", re.IGNORECASE)
 # CST is the name of three zones, so no abbreviation is read.
 _ABBREVIATION = re.compile(r"(?<![A-Za-z])(?:[A-Z]{1,3}T|MES?Z)(?![A-Za-z])")
+_ORDERS: dict[str | None, tuple[Order, ...]] = {
+    None: ("dmy", "mdy"),
+    "day-first": ("dmy",),
+    "month-first": ("mdy",),
+    "year-first": ("ymd",),
+}
 _QUALIFIER = r"start|begin|end|local|standard|lst|utc|gmt|valid|observation"
 
 
@@ -82,17 +88,15 @@ def read_stamps(table: Table, order: str | None) -> tuple[list[datetime | None],
         dates = [_joined(date, time) for date, time in zip(dates, times, strict=True)]
     # Davis stations write 1:30p for 1:30 pm.
     stamps = [re.sub(r"(?<=:\d\d) ?([ap])$", r" \1m", stamp) for stamp in dates]
-    # A date that can be read in one order only settles the order of the whole column.
-    settling = {"day-first": ["31/01/2000"], "month-first": ["01/31/2000"]}.get(order or "", [])
 
     def parse(_: list[str]) -> list[datetime | None]:
         try:
-            return parse_times(stamps + settling)[: len(stamps)]
+            return parse_times(stamps, _ORDERS[order])
         except CellError as error:
             if "first" not in str(error):
                 raise
-            advice = 'say `weather_dates="day-first"` or `weather_dates="month-first"`'
-            raise CellError(min(error.index, len(stamps) - 1), f"{error}, or {advice}") from error
+            advice = "give `weather_dates=` (day-first, month-first or year-first)"
+            raise CellError(error.index, f"{error}, or {advice}") from error
 
     return table.parsed(keys[0], parse), not any(map(has_time_of_day, stamps))
 

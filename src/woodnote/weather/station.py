@@ -11,7 +11,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.sites.zones import parse_zone
 from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.values import format_offset, plain, quoted
-from woodnote.weather.formats import ERA5, HOBO, UNKNOWN, Format, only_rows, recognise
+from woodnote.weather.formats import ERA5, HOBO, UNKNOWN, Format, has_several_tables, only_rows, recognise
 from woodnote.weather.options import RAIN_KINDS, WeatherOptions
 from woodnote.weather.periods import (
     INSTANT,
@@ -78,21 +78,25 @@ class Station:
 
 def read_station(path: Path, given: WeatherOptions) -> Station:
     expected = {**_EXPECTED, "timestamp": (given.time_column,)} if given.time_column else _EXPECTED
-    known, table = recognise(read_table(path, expected=expected))
+    known, table = recognise(read_table(path, expected=expected, first_of_several=has_several_tables(path)))
     if given.time_column:
         table = _with_column(table, "timestamp", _named(table, "time", given.time_column))
     table, below_header = _reading_rows(table)
     table, found_units = _with_measurements(table, below_header, known, given)
     stamps, dates_alone = read_stamps(table, given.weather_dates)
     at_midnight = len(stamps) > 1 and all(stamp.time() == time() for stamp in stamps if stamp)
+    if at_midnight and len(set(stamps)) > 1 and all(stamp.day == 1 for stamp in stamps if stamp):
+        raise WoodnoteError(f"{path} has a row for each month. Export hours or days.")
     zone = given.weather_timezone or stated_zone(table, below_header, known.zone)
     rows = _timed_rows(table, stamps, zone)
     edge = given.weather_stamps or (
         "start" if dates_alone or stamps_starts(table) else known.midnight if at_midnight else "end"
     )
-    kind = given.rain_kind or _kind(
-        table, known, found_units.get("rain"), is_daily=at_midnight or dates_alone
-    )
+    kind: str | None = "depth"
+    if "rain" in table:
+        kind = given.rain_kind or _kind(
+            table, known, found_units["rain"], is_daily=at_midnight or dates_alone
+        )
 
     questions = [
         f"the unit of {quoted(table.name(source))}: give `{source}_unit=` ({_UNITS[source]})"
@@ -114,13 +118,6 @@ def read_station(path: Path, given: WeatherOptions) -> Station:
         kind = _checked_kind(table, stations, known, kind, whole_days=dates_alone)
     if kind == "rate" and units.get("rain") and (hours := units["rain"].hours):
         stations = [station.with_columns(pl.col("rain") / hours) for station in stations]
-    if (
-        dates_alone
-        and at_midnight
-        and all(stamp.day == 1 for stamp in stamps if stamp)
-        and rows["time"].n_unique() > 1
-    ):
-        raise WoodnoteError(f"{path} has a row for each month. Export hours or days.")
     readings = pl.concat(
         periods(station, kind, whole_days=dates_alone, stamps_start=edge == "start").with_columns(
             site=pl.lit(station["site"][0])
@@ -224,8 +221,6 @@ def _with_measurements(
 
 def _kind(table: Table, known: Format, unit: Unit | None, *, is_daily: bool) -> str | None:
     """A format knows the kind of its own column only. ERA5's days may be sums, means or single hours."""
-    if "rain" not in table:
-        return "depth"
     if unit and unit.hours:
         return "rate"
     name = table.name("rain")

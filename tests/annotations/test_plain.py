@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.annotations.projects import recording, said, stated, table
 from tests.results.factory import make_results
 from tests.results.factory import recording as analysed
+from woodnote.annotations.clips import Clip
+from woodnote.annotations.names import checked_label
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError
@@ -159,6 +163,36 @@ def test_written_labels_read_back(read, tmp_path):
     labels = read("file,present,absent,group", "a.wav,Grünspecht;=1+1,wind,北", "b.wav,,Grünspecht,南")
     write_labels(labels.clips, tmp_path / "elsewhere" / "again.csv")
     assert read_labels(tmp_path / "elsewhere" / "again.csv").clips == labels.clips
+
+
+NAMES = [
+    "wren?",
+    "NA",
+    "-x",
+    "?",
+    "-",
+    "silence",
+    "B",
+    "I",
+    "bird-insect",
+    "birds, rain",
+    "'=x",
+    '"',
+    "[NA]",
+    "[owl]",
+]
+
+
+@given(
+    st.lists(
+        st.sampled_from(NAMES) | st.text("az-?[], '=", min_size=1).filter(str.strip), min_size=1, max_size=3
+    )
+)
+def test_any_name_that_review_accepts_survives_a_table(tmp_path, typed):
+    first, *others = dict.fromkeys(checked_label(name) for name in typed)
+    clip = Clip(recording(tmp_path / "a.wav"), 0, 5, frozenset([first]), frozenset(others), "g")
+    write_labels([clip], tmp_path / "labels.csv")
+    assert read_labels(tmp_path / "labels.csv").clips == (clip,)
 
 
 def test_a_generic_table_lists_events(read):

@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import woodnote
+from tests.recordings.recorders import guano, wav
 from tests.results.factory import make_results, make_settings, recording
 from tests.reviewing.forest import noise, with_audio
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
 from woodnote.exports.events import events_by_file
+from woodnote.recordings.identity import recording_id
 from woodnote.results.selection import Selection
 
 BIRDS = [0.9, 0.6, 0.1, 0.7] + [0] * 8
@@ -68,7 +70,7 @@ def test_one_raven_table_leaves_out_missing_audio_and_says_so(results, tmp_path,
 
 def test_audacity_labels_are_tab_separated(results, tmp_path):
     to = woodnote.export(results.path, "audacity", tmp_path / "labels", min_score=0.75)
-    text = (to / "oak" / "a.woodnote.taxonomy.txt").read_text(encoding="utf-8")
+    text = (to / "oak" / "a.woodnote.labels.txt").read_text(encoding="utf-8")
     assert text == "0.000000\t5.000000\tbirds\n5.000000\t10.000000\train\n"
     with pytest.raises(WoodnoteError, match="one recording"):
         woodnote.export(results.path, "audacity", tmp_path / "all.txt")
@@ -127,3 +129,22 @@ def test_times_in_a_triggered_file_are_those_that_raven_shows(tmp_path):
     rows = raven(woodnote.export(results.path, "raven", tmp_path / "all.txt", label="birds", min_score=0))
     assert column(rows, "Begin Time (s)") == pytest.approx([0, (before + 256) / rate_hz], abs=1e-3)
     assert column(rows, "End Time (s)")[-1] == pytest.approx(len(samples) / rate_hz, abs=1e-3)
+
+
+@pytest.mark.parametrize("table", ["raven", "audacity"])
+def test_a_time_expanded_file_has_the_times_that_other_programs_show(tmp_path, table):
+    """Ten seconds at 80 kHz, stored as 100 s at 8 kHz."""
+    rows = with_audio(tmp_path / "cards", "a.wav", duration_s=10, scores={"birds": [0, 0.9]})
+    (path := tmp_path / "cards" / "a.wav").write_bytes(
+        wav(np.ones(800_000, np.int16), rate_hz=8000, before=guano("TE: 10"))
+    )
+    file = replace(
+        rows.file,
+        sample_rate=80_000,
+        size_bytes=path.stat().st_size,
+        recording_id=recording_id(path, rows.file.start_clock),
+    )
+    to = woodnote.export(make_results(tmp_path / "results", [replace(rows, file=file)]), table, path.parent)
+    band = "\t0\t1200" * (table == "raven")
+    assert f"50.000000\t100.000000{band}\t" in next(to.glob("*.txt")).read_text()
+    assert [(clip.start_s, clip.end_s) for clip in read_labels(to).clips] == [(5, 10)]

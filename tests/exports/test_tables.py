@@ -79,7 +79,7 @@ def test_a_full_disk_leaves_the_earlier_export(folder, tmp_path, monkeypatch, na
         def write(self, _content):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    (path := tmp_path / name).write_bytes(b"earlier")
+    earlier = woodnote.export(folder, "files", path := tmp_path / name).read_bytes()
     real = Path.open
     with monkeypatch.context() as patch, pytest.raises(WoodnoteError, match=r"Cannot write.*has room"):
         patch.setattr(
@@ -88,4 +88,4 @@ def test_a_full_disk_leaves_the_earlier_export(folder, tmp_path, monkeypatch, na
             lambda own, mode="r", *rest, **named: Full() if mode == "wb" else real(own, mode, *rest, **named),
         )
         woodnote.export(folder, "windows", path)
-    assert [other.read_bytes() for other in tmp_path.iterdir()] == [b"earlier"]
+    assert [other.read_bytes() for other in tmp_path.iterdir()] == [earlier]

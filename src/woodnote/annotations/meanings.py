@@ -14,6 +14,7 @@ from woodnote.annotations.names import (
     label_key,
     scene_codes,
     scene_parts,
+    unescaped,
 )
 from woodnote.errors import WoodnoteError
 from woodnote.tables.values import quoted
@@ -47,7 +48,8 @@ class Vocabulary:
                 uses[bare] += count
         codes = scene_codes(uses)
         scenes = codes or {name: parts for name in uses if (parts := scene_parts(name))}
-        self._spellings = choose_spellings(Counter({n: c for n, c in uses.items() if n not in scenes}))
+        spellings = choose_spellings(Counter({n: c for n, c in uses.items() if n not in scenes}))
+        self._spellings = {name: unescaped(label) for name, label in spellings.items()}
         self._scenes = scenes
         # `birds` beside `gibbon` is a label, but `bird` beside `bird-insect` is a scene, without people.
         self._only_scenes = not self._spellings and (bool(codes) or any(len(p) > 1 for p in scenes.values()))

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from woodnote.errors import WoodnoteError
+from woodnote.tables.values import is_missing
 from woodnote.taxonomy import GROUPS, RESERVED_NAMES, SOURCES
 
 MAX_LABELS = 1_000
@@ -58,6 +59,29 @@ def checked_label(name: str, known: Iterable[str] = ()) -> str:
         )
     label = choose_spellings(Counter([name]))[name]
     return next((other for other in known if label_key(other) == label_key(label)), label)
+
+
+def escaped(label: str) -> str:
+    """In square brackets, if a table would read it as something else: `[wren?]`, `[NA]`, `[-x]`."""
+    key = label_key(label)
+    has_meaning = (
+        label.startswith(("-", "'"))
+        or label.endswith("?")
+        or "," in label
+        or is_missing(label)
+        or not any(map(str.isalnum, label))
+        or key == "silence"
+        or _is_scene_code(key)
+        or (key not in SCENE_LABELS and scene_parts(label) is not None)
+        or unescaped(label) != label
+    )
+    return f"[{label}]" if has_meaning else label
+
+
+def unescaped(name: str) -> str:
+    inside = name[1:-1]
+    is_bracketed = inside and inside == tidy(inside) and name == f"[{inside}]"
+    return inside if is_bracketed and escaped(inside) == name else name
 
 
 def _column_safe(name: str) -> str:

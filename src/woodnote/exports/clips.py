@@ -1,8 +1,11 @@
 """Chosen windows as audio files, one folder for each label, with a table of where they came from."""
 
 import io
+import logging
 import re
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
@@ -10,56 +13,114 @@ import soundfile
 
 from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.events import detections
+from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
-from woodnote.exports.tables import write_table
+from woodnote.exports.tables import is_exported_table, write_table
 from woodnote.recordings.audio import open_audio
-from woodnote.recordings.discovery import storable
 from woodnote.results.audio_paths import find_recording
-from woodnote.storage import replacing
+from woodnote.storage import writing
+from woodnote.wording import counted
 
 USUAL_LIMIT = 100
 MAX_SURROUNDINGS_S = 60.0
 INDEX = "clips.csv"
-_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$|(?i:^(?=(con|prn|aux|nul|com\d|lpt\d)$))')
+_COLUMNS = (
+    "clip",
+    "label",
+    "score",
+    "site",
+    "time",
+    "utc_offset_s",
+    "file",
+    "start_s",
+    "end_s",
+    "clip_start_s",
+)
+_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. -]|[. ]$|(?i:^(?=(con|prn|aux|nul|com\d|lpt\d)$))')
 
 
 def write_clips(request: Request, *, limit: int = USUAL_LIMIT, surroundings_s: float = 0.0) -> None:
     """Each label's `limit` highest windows, at their own rate and level, from the analysed channel."""
     request.needs_folder()
-    if limit < 1 or not 0 <= surroundings_s <= MAX_SURROUNDINGS_S:
-        raise WoodnoteError(
-            f"Give a `limit=` from 1 up, and `surroundings_s=` from 0 to {MAX_SURROUNDINGS_S:g} s."
-        )
-    results = request.results
-    for folder in results.files["input_folder"].unique():
-        if request.to.resolve().is_relative_to(folder):
-            raise WoodnoteError(
-                f"Clips in {folder} would be analysed as recordings. Give `to=` another folder."
-            )
-
+    if limit < 1:
+        raise WoodnoteError("Give a `limit=` from 1 up.")
+    results, index = request.results, request.to / INDEX
+    Guard(results.path).check(index, partial(is_exported_table, columns=_COLUMNS))
     chosen = pl.concat(_best(request, label, limit) for label in request.labels)
     if chosen.is_empty():
         raise WoodnoteError(
             "No window matches. Choose a longer period, another label or a lower `min_score=`."
         )
-    files = {
-        file["file_id"]: file for file in results.files.join(chosen, on="file_id", how="semi").to_dicts()
-    }
-    written = []
-    for (file_id,), windows in chosen.sort("file_id", "start_s").group_by("file_id", maintain_order=True):
-        file = files[file_id]
-        try:
-            path = find_recording(results, file, request.audio).path
-            written.append(_cut(path, file, windows, request.to, surroundings_s))
-        except RecordingError as error:
-            warn(f"Left out {file['file']}: {error}")
+    chosen = chosen.join(results.files.select("file_id", "site", "file"), on="file_id")
+    chosen = chosen.with_columns(clip=pl.Series(map(_name, chosen.iter_rows(named=True))))
+    listed = (
+        pl.read_csv(index, infer_schema=False, raise_if_empty=False) if index.exists() else pl.DataFrame()
+    )
+    earlier = [name.removeprefix("'") for name in listed.get_column("clip", default=pl.Series()).drop_nulls()]
+    written = cut_clips(request, chosen, request.to, surroundings_s=surroundings_s, listed=earlier)
+    written = written.sort("label", "score", "clip", descending=[False, True, False])
+    write_table(written.select(_COLUMNS).lazy(), index, results=results)
+
+
+def cut_clips(
+    request: Request,
+    windows: pl.DataFrame,
+    folder: Path,
+    *,
+    surroundings_s: float = 0.0,
+    listed: Collection[str] = (),
+) -> pl.DataFrame:
+    """Write each window to its `clip` below `folder`, and return those that could be read.
+
+    They take the place of the clips that were exported there before, which an earlier list has `listed`.
+    """
+    results = request.results
+    if not 0 <= surroundings_s <= MAX_SURROUNDINGS_S:
+        raise WoodnoteError(f"Give `surroundings_s=` from 0 to {MAX_SURROUNDINGS_S:g} s.")
+    for recordings in results.files["input_folder"].unique():
+        if folder.resolve().is_relative_to(recordings):
+            raise WoodnoteError(
+                f"Clips in {recordings} would be analysed as recordings. Give `to=` another folder."
+            )
+    windows = windows.with_columns(clip_start_s=(pl.col("start_s") - surroundings_s).clip(0))
+    files = {row["file_id"]: row for row in results.files.join(windows, on="file_id", how="semi").to_dicts()}
+    depths = {name.count("/") for name in windows["clip"]}
+    there = {path for depth in depths for path in folder.glob("*/" * depth + "*.wav")}
+    in_list = {folder / name for name in listed}
+    written: set[str] = set()
+    with Guard(results.path) as guard:
+        earlier = {path for path in there if path in in_list or guard.is_recorded(path)}
+        for path in sorted(earlier):
+            guard.check(path, in_list.__contains__)
+        for (file_id,), rows in windows.sort("file_id", "start_s").group_by("file_id", maintain_order=True):
+            try:
+                for name, wav in _cut(request, files[file_id], rows, surroundings_s):
+                    with guard.replacing(folder / name, in_list.__contains__) as new:
+                        new.write_bytes(wav)
+                    written.add(name)
+            except RecordingError as error:
+                warn(f"Left out {files[file_id]['file']}: {error}")
     if not written:
         raise WoodnoteError(
             "None of the chosen windows could be read. Connect their drive, or give `audio=`."
         )
-    index = pl.concat(written).sort("label", "score", "clip", descending=[False, True, False])
-    place = ("site", "time", "utc_offset_s", "file", "start_s", "end_s", "clip_start_s")
-    write_table(index.select("clip", "label", "score", *place).lazy(), request.to / INDEX, results=results)
+    others = there - {folder / name for name in written}
+    _remove(others & earlier, folder)
+    if foreign := others - earlier:
+        warn(
+            f"{folder} holds {counted(len(foreign), 'WAV file')} not in the list, such as {min(foreign)}."
+        )
+    return windows.filter(pl.col("clip").is_in(written))
+
+
+def _remove(clips: Collection[Path], folder: Path) -> None:
+    for path in clips:
+        with writing(path):
+            path.unlink()
+            if path.parent != folder and not any(path.parent.iterdir()):
+                path.parent.rmdir()
+    if clips:
+        logging.getLogger(__name__).info(f"Removed {counted(len(clips), 'clip')} of an earlier export.")
 
 
 def _best(request: Request, label: str, limit: int) -> pl.DataFrame:
@@ -69,30 +130,28 @@ def _best(request: Request, label: str, limit: int) -> pl.DataFrame:
     return found.sort("score", "file_id", "start_s", descending=[True, False, False]).head(limit)
 
 
+def _name(window: dict[str, Any]) -> str:
+    """The id keeps equal names from different recorders apart."""
+    source = f"{_safe(PurePosixPath(window['file']).stem)}_{window['start_s']:.1f}s_{window['file_id'][:6]}"
+    return f"{_safe(window['label'])}/{window['score']:.3f}_{source}.wav"
+
+
 def _cut(
-    path: Path, file: dict[str, Any], windows: pl.DataFrame, to: Path, surroundings_s: float
-) -> pl.DataFrame:
-    windows = windows.with_columns(clip_start_s=(pl.col("start_s") - surroundings_s).clip(0))
-    names = []
+    request: Request, file: dict[str, Any], windows: pl.DataFrame, surroundings_s: float
+) -> Iterator[tuple[str, bytes]]:
+    path = find_recording(request.results, file, request.audio).path
     with open_audio(path, channel=file["channel"]) as stream:
-        for window in windows.iter_rows(named=True):
-            samples = stream.clip(
-                window["clip_start_s"], window["end_s"] + surroundings_s, rate_hz=stream.sample_rate
-            )
+        for name, start_s, end_s in windows.select("clip", "clip_start_s", "end_s").iter_rows():
+            samples = stream.clip(start_s, end_s + surroundings_s, rate_hz=stream.sample_rate)
             if not len(samples):
-                raise RecordingError(f"It cannot be read at {window['start_s']:g} s. Check its drive.")
-            # The id keeps equal names from different recorders apart.
-            source = f"{_safe(storable(path.stem))}_{window['start_s']:.1f}s_{file['file_id'][:6]}"
-            names.append(f"{_safe(window['label'])}/{window['score']:.3f}_{source}.wav")
+                raise RecordingError(f"It cannot be read at {start_s:g} s. Check its drive.")
             # In memory first, so that a full disk is an OSError and not a failure inside libsndfile.
             wav = io.BytesIO()
             subtype = "PCM_24" if abs(samples).max() <= 1 else "FLOAT"
             soundfile.write(wav, samples, stream.sample_rate, format="WAV", subtype=subtype)
-            with replacing(to / names[-1]) as partial:
-                partial.write_bytes(wav.getvalue())
-    return windows.with_columns(clip=pl.Series(names), site=pl.lit(file["site"]), file=pl.lit(file["file"]))
+            yield name, wav.getvalue()
 
 
 def _safe(name: str) -> str:
-    """A name that every file system takes, and that leads out of no folder."""
+    """A name that every file system takes, that stays in its folder, and has no minus for absence."""
     return _NOT_IN_NAMES.sub("_", name[:60])

@@ -4,29 +4,37 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
 
 from woodnote.annotations.names import tidy
-from woodnote.dsp.spectrogram import RATE_HZ
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
 from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.events import chosen_files, events_by_file
+from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.recordings.audio import stored_times_s
 from woodnote.recordings.discovery import storable
 from woodnote.results.audio_paths import as_analysed, find_recording
-from woodnote.storage import replacing
 from woodnote.tables.write import as_text
 
 # Not Raven's own `.Table.1.selections.txt`, so that an export beside the audio replaces nobody's work.
 RAVEN_SUFFIX = ".woodnote.selections.txt"
-AUDACITY_SUFFIX = ".woodnote.taxonomy.txt"
+AUDACITY_SUFFIX = ".woodnote.labels.txt"
 _RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
     "Begin File\tBegin Path\tFile Offset (s)\tAnnotation\tScore"
 )
+_RAVEN_ROW = re.compile(
+    r"\d+\tSpectrogram 1\t\d+(?:\t\d+\.\d{6}){2}\t0\t[\d.]+(?:\t[^\t]+){2}\t[\d.]+\t([^\t]+)\t\d\.\d{3}"
+)
+_AUDACITY_ROW = re.compile(r"(\d+\.\d{6})\t\d+\.\d{6}\t([^\t]+)")
+# Only the audio says whether a file is time-expanded, and only ultrasound is stored in that way.
+_HIGHEST_AUDIBLE_RATE_HZ = 48_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ def write_raven(request: Request) -> None:
     if request.to.suffix.lower() != ".txt":
         _write_each(request, RAVEN_SUFFIX, lambda track: _raven_lines([track]))
     else:
-        _write_lines(request.to, _raven_lines(_tracks(request, existing_only=True)))
+        _write(request, [request.to], [(request.to, _raven_lines(_tracks(request, existing_only=True)))])
 
 
 def write_audacity(request: Request) -> None:
@@ -54,25 +62,26 @@ def write_audacity(request: Request) -> None:
     if request.to.suffix.lower() != ".txt":
         _write_each(request, AUDACITY_SUFFIX, lines)
     elif chosen_files(request.results, request.selection).height == 1:
-        _write_lines(request.to, lines(next(_tracks(request))))
+        _write(request, [request.to], [(request.to, lines(next(_tracks(request))))])
     else:
         raise WoodnoteError("An Audacity label file belongs to one recording. Give `to=` a folder.")
 
 
 def _tracks(request: Request, *, existing_only: bool = False) -> Iterator[Track]:
-    """Audio is needed only for a triggered file, which other programs play without its unrecorded time."""
+    """Other programs play a triggered file without its gaps, and a time-expanded file slowly."""
     written = 0
     for file, events in events_by_file(request.results, request.labels, request.selection):
-        has_gaps = file["duration_s"] - file["recorded_s"] > 1 / file["sample_rate"]
+        times_s = [*events["start_s"], *events["end_s"], file["duration_s"]]
         try:
             path = find_recording(request.results, file, request.audio).path
+            times_s = stored_times_s(path, times_s).tolist()
         except RecordingError as error:
-            if has_gaps or existing_only:
+            has_gaps = file["duration_s"] - file["recorded_s"] > 1 / file["sample_rate"]
+            if existing_only or has_gaps or file["sample_rate"] > _HIGHEST_AUDIBLE_RATE_HZ:
                 warn(f"Left out: {error}")
                 continue
             path = as_analysed(request.results, file).path
-        times_s = [*events["start_s"], *events["end_s"], file["duration_s"]]
-        *edges_s, length_s = stored_times_s(path, times_s).tolist() if has_gaps else times_s
+        *edges_s, length_s = times_s
         starts_s, ends_s = edges_s[: events.height], edges_s[events.height :]
         yield Track(
             file, path, length_s, list(zip(starts_s, ends_s, events["label"], events["score"], strict=True))
@@ -90,7 +99,8 @@ def _raven_lines(tracks: Iterable[Track]) -> Iterator[str]:
     number, before_s = 0, 0.0
     for track in tracks:
         channel = track.file["channel"]
-        band = f"0\t{min(track.file['sample_rate'], RATE_HZ) / 2:g}"
+        expansion = max(track.length_s / track.file["duration_s"], 1) if track.events else 1
+        band = f"0\t{min(track.file['sample_rate'], RATE_HZ) / 2 / expansion:g}"
         names = (as_text(track.path.name), str(track.path))
         source = "\t".join(re.sub(r"[\t\r\n]", " ", storable(name)) for name in names)
         for start_s, end_s, label, score in track.events:
@@ -105,8 +115,11 @@ def _write_each(request: Request, suffix: str, lines: Callable[[Track], Iterable
     """A recording without events gets an empty table, which tells it from one that was not analysed."""
     request.needs_folder()
     names = _mirrored_names(request.results.files.filter("counted"))
-    for track in _tracks(request):
-        _write_lines(request.to / f"{names[track.file['file_id']]}{suffix}", lines(track))
+    chosen = chosen_files(request.results, request.selection)["file_id"]
+    paths = {file_id: request.to / f"{names[file_id]}{suffix}" for file_id in chosen}
+    _write(
+        request, paths.values(), ((paths[track.file["file_id"]], lines(track)) for track in _tracks(request))
+    )
 
 
 def _mirrored_names(files: pl.DataFrame) -> dict[str, str]:
@@ -128,6 +141,25 @@ def _distinct(names: dict[str, str], tag: Callable[[str], str]) -> dict[str, str
     return {key: f"{name}.{tag(key)}" if uses[name.casefold()] > 1 else name for key, name in names.items()}
 
 
-def _write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in lines)
+def _write(request: Request, paths: Iterable[Path], files: Iterable[tuple[Path, Iterable[str]]]) -> None:
+    """All `paths` are checked first, so that a refusal leaves the earlier export whole."""
+    recognise = partial(_is_exported, labels={as_text(tidy(label)) for label in request.results.labels})
+    with Guard(request.results.path) as guard:
+        for path in paths:
+            guard.check(path, recognise)
+        for path, lines in files:
+            with guard.replacing(path, recognise) as new, new.open("w", encoding="utf-8") as file:
+                file.writelines(f"{line}\n" for line in lines)
+
+
+def _is_exported(path: Path, labels: set[str]) -> bool:
+    """Whether each line is as written here: one of the model's labels, in Audacity on a window's edge."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        lines = (line.removesuffix("\n") for line in file)
+        first = next(lines)
+        if first == _RAVEN_HEADER:
+            return all((row := _RAVEN_ROW.fullmatch(line)) and row[1] in labels for line in lines)
+        rows = map(_AUDACITY_ROW.fullmatch, chain([first], lines))
+        return path.name.endswith(AUDACITY_SUFFIX) and all(
+            row and row[2] in labels and float(row[1]) % WINDOW_S == 0 for row in rows
+        )

@@ -1,20 +1,28 @@
-"""The files, windows and indices tables as one CSV or Parquet file."""
+"""Any table as one CSV or Parquet file."""
 
-from collections.abc import Callable
+import csv
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from woodnote.errors import WoodnoteError
+from woodnote.exports.guard import Guard, Recognise
 from woodnote.results.batches import file_batches, one_after_another
-from woodnote.results.layout import TABLES
 from woodnote.results.reading import Results
 from woodnote.results.thresholds import SAVED_THRESHOLDS
-from woodnote.storage import replacing
-from woodnote.tables.write import write_csv
+from woodnote.tables.write import as_text, stream_csv
 
 # Each column of clock times, with the column that holds its offset from UTC.
 _OFFSETS = {"time": "utc_offset_s", "local_start_time": "utc_offset_s", "start_time": "clock_offset_s"}
+# How the tables begin that nobody types: files, windows and indices, summaries, and the list of clips.
+_FIRST_COLUMNS = (
+    ["file_id", "file", "input_folder", "recording_id"],
+    ["file_id", "file", "site", "start_s", "end_s"],
+    ["site", "time", "utc_offset_s", "recorded_s", "windows"],
+    ["clip", "label", "score", "site", "time"],
+)
 
 
 def table_rows(results: Results, table: str) -> pl.LazyFrame:
@@ -46,26 +54,45 @@ def with_iso_times(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(iso(name) for name, dtype in schema.items() if dtype == pl.Datetime)
 
 
-def write_table(rows: pl.LazyFrame, path: Path, *, results: Results) -> None:
-    """Write CSV or Parquet, by the name's ending."""
+def write_table(
+    rows: pl.LazyFrame, path: Path, *, results: Results, recognise: Recognise | None = None
+) -> None:
+    """Write CSV or Parquet, by the name's ending, over nothing but an unchanged export."""
     target = path.resolve()
     if (
-        target.parent in (results.path / table for table in TABLES)
+        target.parent in (results.path / table for table in results.manifest.tables)
         or target == results.path / SAVED_THRESHOLDS
     ):
         raise WoodnoteError(f"{path} would be read as part of the results. Give `to=` another place.")
     # R reads polars' true and false as text, and every tool reads 1 and 0.
     rows = with_iso_times(rows).cast({pl.Boolean: pl.Int8})
     suffix = path.suffix.lower()
-    if suffix == ".csv":
-        write_csv(rows, path)
-    elif suffix == ".parquet":
-        with replacing(path) as partial, partial.open("wb") as stream:
+    if suffix not in (".csv", ".parquet"):
+        raise WoodnoteError(
+            f"Cannot tell what to write as {path}. Give `to=` a name ending in .csv or .parquet."
+        )
+    recognise = recognise or partial(is_exported_table, columns=rows.collect_schema().names())
+    with Guard(results.path) as guard, guard.replacing(path, recognise) as new, new.open("wb") as stream:
+        if suffix == ".csv":
+            stream_csv(rows, stream)
+        else:
             try:
                 rows.sink_parquet(stream)
             except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
                 raise OSError(str(error).rpartition("IO error: ")[2]) from error
-    else:
-        raise WoodnoteError(
-            f"Cannot tell what to write as {path}. Give `to=` a name ending in .csv or .parquet."
-        )
+
+
+def is_exported_table(path: Path, columns: Collection[str]) -> bool:
+    """Whether a file begins like one of Woodnote's tables, and has no column beyond `columns`."""
+    try:
+        if path.suffix.lower() == ".parquet":
+            header = list(pl.read_parquet_schema(path))
+        else:
+            with path.open(encoding="utf-8", newline="") as file:
+                first_line = file.readline(100_000)
+            # A spreadsheet that saves the file again ends its lines in another way.
+            header = [] if "\r" in first_line else next(csv.reader([first_line]))
+    except (ValueError, pl.exceptions.PolarsError):
+        return False
+    known = {*columns, *map(as_text, columns)}
+    return any(header[: len(first)] == first for first in _FIRST_COLUMNS) and known.issuperset(header)

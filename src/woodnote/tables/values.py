@@ -1,4 +1,4 @@
-"""Numbers and UTC offsets as people type them. A ValueError says what is wrong with the text."""
+"""Numbers, verdicts and UTC offsets as people type them. A ValueError says what is wrong with the text."""
 
 import math
 import re
@@ -7,6 +7,47 @@ from collections.abc import Sequence
 
 # What spreadsheets, R and weather stations write for "no value".
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "---", "–", "—", "?"})
+
+YES = frozenset(
+    {
+        *(
+            "yes",
+            "y",
+            "true",
+            "1",
+            "1.0",
+            "present",
+            "correct",
+            "right",
+            "ok",
+            "valid",
+            "confirmed",
+            "accepted",
+        ),
+        *("tp", "true positive", "✓", "✔", "√", "ja", "oui", "si", "sí", "sim", "wahr", "vrai", "是"),
+    }
+)
+# These say that a row is wrong whatever their column is called.
+WRONG = frozenset(
+    {"wrong", "incorrect", "invalid", "rejected", "reject", "fp", "false positive", "misidentified"}
+)
+NO = WRONG | {
+    "no",
+    "n",
+    "false",
+    "0",
+    "0.0",
+    "absent",
+    "✗",
+    "✘",
+    "✕",
+    "nein",
+    "non",
+    "não",
+    "falsch",
+    "faux",
+    "否",
+}
 
 _DASHES = str.maketrans("−–—", "---")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
@@ -30,6 +71,12 @@ def plain(text: str) -> str:
 
 def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
+
+
+def parse_verdict(text: str) -> bool | None:
+    """True for yes, 1 or present, False for no, 0 or absent, and None for anything else."""
+    word = text.strip().casefold()
+    return True if word in YES else False if word in NO else None
 
 
 def parse_number(text: str, *, decimal_mark: str | None = None) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
@@ -13,7 +14,13 @@ _NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
 
 def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
-    """Write UTF-8 CSV with ISO 8601 times, whole or not at all. A lazy frame is streamed.
+    """`stream_csv` to a file that is written whole or not at all."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        stream_csv(frame, file)
+
+
+def stream_csv(frame: pl.DataFrame | pl.LazyFrame, file: BinaryIO) -> None:
+    """Write UTF-8 CSV with ISO 8601 times. A lazy frame is never held whole.
 
     Text that a spreadsheet would run as a formula gets an apostrophe before it, which `read_table` removes.
     """
@@ -24,8 +31,7 @@ def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
         )
         for index, (name, dtype) in enumerate(rows.collect_schema().items())
     ]
-    with replacing(path) as partial, partial.open("wb") as file:
-        rows.select(columns).sink_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.f")
+    rows.select(columns).sink_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.f")
 
 
 def as_text(cell: str) -> str:

@@ -166,6 +166,28 @@ def test_a_sequence_uses_each_files_own_offset(tmp_path):
         read_labels(tmp_path)
 
 
+@pytest.mark.parametrize("named_by", ["a later selection", "End File"])
+def test_a_selection_that_runs_into_the_next_file_is_in_both(tmp_path, named_by):
+    recording(tmp_path / "one.wav", 10)
+    recording(tmp_path / "two.wav", 10)
+    lines = [
+        f"{RAVEN_HEADER}\tBegin File\tFile Offset (s)\tClass\tEnd File",
+        "1\tS\t1\t8\t13\t0\t9\tone.wav\t8\towl",
+    ]
+    if named_by == "End File":
+        lines[1] += "\ttwo.wav"
+    else:
+        lines.append("2\tS\t1\t17\t18\t0\t9\ttwo.wav\t7\tnoise")
+    labels = read_labels(table(tmp_path / "all.txt", *lines), complete=True)
+    assert said(labels) == ["-owl", "owl", "owl", "-owl"]
+
+
+def test_ditto_marks_and_verdicts_in_a_raven_table(folder):
+    events = [(1, 2, "owl\tfaint\ty"), (6, 7, '"\t"\t"'), (11, 12, "owl\t\tn"), (16, 17, 'owl\t"\ty')]
+    labels = read_labels(raven(folder / "rec.txt", *events, column="Tier\tNotes\tCorrect"))
+    assert said(labels) == ["owl", "owl", "-owl", "owl"]
+
+
 def test_a_stale_path_does_not_take_another_sites_recording(tmp_path):
     recording(tmp_path / "south" / "0600.wav")
     lines = ("path,start,end,label", "D:/north/0600.wav,1,2,owl", "D:/south/0600.wav,1,2,frog")

@@ -203,3 +203,55 @@ def test_a_generic_table_lists_events(read):
 
 def test_a_column_for_each_label(read):
     assert said(read("file,birds,rain", "a.wav,1,0", "b.wav,,1")) == ["birds -rain", "rain"]
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [("yes", "No"), ("Y", "n"), ("TRUE", "FALSE"), ("x", ""), ("✓", ""), ("✓", "x"), ("present", "absent")],
+)
+def test_ticks_as_people_type_them(read, yes, no):
+    labels = read("file,birds,rain,notes", f"a.wav,{yes},{no},faint", f"b.wav,{no},{yes},")
+    assert said(labels) == ["birds -rain", "rain -birds"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "right", "wrong"),
+    [
+        *(("correct", "yes", "no"), ("Correct?", "1", "0"), ("valid", "✓", "x"), ("present", "Y", "N")),
+        *(("answer", "present", "absent"), ("wrong", "", "x"), ("False positive", "no", "yes")),
+        *(("status", "confirmed", "rejected"), ("notes", "faint", "wrong"), ("check", "TP", "FP")),
+    ],
+)
+def test_a_row_that_is_marked_wrong_is_absent(read, heading, right, wrong):
+    labels = read(f"file,start,end,species,{heading}", f"a.wav,0,3,owl,{right}", f"b.wav,0,3,owl,{wrong}")
+    assert said(labels) == ["owl", "-owl"]
+    assert f"1 row made absent or unknown by '{heading}'" in labels.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("correct", ""), ("correct", "x"), ("correct", "maybe"), ("verified", "no")]
+)
+def test_a_row_that_is_not_marked_right_is_unknown_and_a_right_one_denies_nothing(read, heading, cell):
+    labels = read(f"file,label,{heading}", "a.wav,owl,yes", f"b.wav,owl,{cell}", "c.wav,frog,yes")
+    assert stated(labels) == [("a.wav", 0, 5, "owl"), ("c.wav", 0, 5, "frog")]
+
+
+def test_verdicts_apply_to_the_plain_table_and_outrank_birdnets_confidence(read):
+    assert said(read("file,present,correct", "a.wav,owl,yes", "b.wav,owl,no")) == ["owl", "-owl"]
+    lines = (
+        "File,Start (s),End (s),Common name,Confidence,correct",
+        "a.wav,0,3,owl,0.1,y",
+        "b.wav,0,3,owl,0.9,n",
+    )
+    assert said(read(*lines)) == ["owl", "-owl"]
+
+
+def test_a_sample_without_answers_is_no_labels(read):
+    with pytest.raises(WoodnoteError, match="unknown by 'answer'"):
+        read("file,start_s,end_s,label,answer", "a.wav,0,5,birds,")
+
+
+def test_yes_and_no_under_another_heading_are_named(read):
+    labels = read("file,species,juvenile", "a.wav,owl,yes", "b.wav,owl,no")
+    assert said(labels) == ["owl", "owl"]
+    assert "Column not used: 'juvenile'" in labels.notes[1]

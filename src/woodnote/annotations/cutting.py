@@ -40,7 +40,7 @@ class Cutter:
         self._vocabulary, self._complete = vocabulary, complete
         self.contradicted: set[str] = set()
 
-    def events(self, spans: Sequence[Span]) -> Iterator[Clip]:
+    def events(self, spans: Sequence[Span], *, states_absence: bool) -> Iterator[Clip]:
         """The windows that `analyze` makes, each with the events that it holds.
 
         A label is present in a window that holds half of an event or 1 s of it, and unknown with less.
@@ -57,7 +57,7 @@ class Cutter:
             note(holding, "present", meaning.present)
             note(_windows_touching(span), "heard", meaning.present | meaning.doubtful)
             note(holding, "absent", meaning.absent)
-            note(holding, "annotated", frozenset([""] if meaning.exhaustive else []))
+            note(holding, "annotated", frozenset([""] if meaning.exhaustive and not states_absence else []))
 
         # A sweep, so that the cost is that of the events plus the windows, however long the events are.
         active: Counter[tuple[str, str]] = Counter()

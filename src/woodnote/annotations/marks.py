@@ -17,7 +17,7 @@ class Mark:
     """One row. A name may begin with `-` (absent) or end in `?` (unknown).
 
     `file` is None where the annotation file's own name says which recording it is about, and `end_s` is
-    None for "to the end".
+    None for "to the end". Where `after` names the file before this one, `end_s` counts from that one's start.
     """
 
     file: str | None
@@ -25,6 +25,7 @@ class Mark:
     end_s: float | None
     names: tuple[str, ...]
     group: str | None = None
+    after: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Sheet:
     `events` are sounds boxed on a recording's timeline; other marks are clips that were labelled as a whole.
     A `literal` sheet follows Woodnote's own rules: a path is never guessed, and `noise` is a label.
     With `states_absence`, a label is absent only where a mark says so. `predictions` are a program's.
+    `remarks` are said to the user.
     """
 
     path: Path
@@ -43,6 +45,7 @@ class Sheet:
     literal: bool = False
     states_absence: bool = False
     predictions: bool = False
+    remarks: tuple[str, ...] = ()
 
 
 def split_names(cell: str) -> tuple[str, ...]:

@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, compress, islice
 from pathlib import Path
 
@@ -67,9 +69,19 @@ def read_labels(
     if len(clips) > MAX_CLIPS:
         raise WoodnoteError(f"{path} labels more than {MAX_CLIPS:,} clips of 5 s. Give a part of it.")
     if not clips:
-        why = " ".join(problems[:3]) or "Nothing in it is marked present or absent: add some labels."
+        why = (
+            " ".join([*problems, *sheets[0].remarks][:3])
+            or "Nothing in it is marked present or absent: add some labels."
+        )
         raise WoodnoteError(f"{path} gives no labelled audio. {why}")
-    notes = [*format_notes(sheets), *notes, *vocabulary.notes(), *_rule_notes(sheets, clips, complete)]
+    remarks = dict.fromkeys(remark for sheet in sheets for remark in sheet.remarks)
+    notes = [
+        *format_notes(sheets),
+        *remarks,
+        *notes,
+        *vocabulary.notes(),
+        *_rule_notes(sheets, clips, complete),
+    ]
     return LabelSet.of(clips, problems=problems, notes=notes)
 
 
@@ -89,10 +101,23 @@ def _pair(sheets: Sequence[Sheet], index: AudioIndex, problems: list[str]) -> di
             if file and not found and len(by_file) == 1 and not sheet.literal:  # both were renamed since
                 found = index.named_like(sheet.path)
             if len(found) == 1:
-                marked[found[0]].append((sheet, marks))
+                marked[found[0]].append((sheet, list(_in_own_time(marks, found[0], typed))))
             else:
                 problems.append(_unmatched(sheet, file, found, index))
     return marked
+
+
+def _in_own_time(marks: Sequence[Mark], path: Path, typed: Mapping[str, list[Path]]) -> Iterator[Mark]:
+    """A selection that began in the file before ends that file's length earlier in this one."""
+    for mark in marks:
+        if mark.after is None:
+            yield mark
+        elif mark.end_s and len(before := typed[mark.after]) == 1:
+            with suppress(RecordingError):  # which is reported with the file's own labels
+                before_s, own_s = (float(stored_times_s(each, _duration_s(each))) for each in (*before, path))
+                # It ends in this file, so any more means that unnamed files lie between.
+                if 0 < mark.end_s - before_s <= own_s:
+                    yield replace(mark, end_s=mark.end_s - before_s)
 
 
 def _unmatched(sheet: Sheet, file: str | None, found: Sequence[Path], index: AudioIndex) -> str:
@@ -114,8 +139,8 @@ def _clips_of(
         group = next(named, None) or recording_group(path)
         spans: defaultdict[tuple[bool, bool], list[Span]] = defaultdict(list)
         for sheet, marks in marked:
-            times = np.array([(m.start_s, duration_s if m.end_s is None else m.end_s) for m in marks])
-            # Other programs show a triggered file without its gaps.
+            times = np.array([(m.start_s, np.inf if m.end_s is None else m.end_s) for m in marks])
+            # Other programs show a triggered file without its gaps, and a time-expanded file slowed.
             times = elapsed_times_s(path, times) if sheet.events else times
             inside = [
                 Span(start_s, min(end_s, duration_s), vocabulary.meaning(mark.names), mark.group or group)
@@ -128,7 +153,7 @@ def _clips_of(
         # With two kinds of table about one recording, neither alone says what is unannotated.
         cutter = Cutter(path, duration_s, group, vocabulary, complete=complete and len(spans) == 1)
         for (events, states_absence), alike in spans.items():
-            clips = cutter.events(alike) if events else cutter.rows(alike, states_absence=states_absence)
+            clips = (cutter.events if events else cutter.rows)(alike, states_absence=states_absence)
             yield from _recorded(path, list(islice(clips, MAX_CLIPS + 1)))
     except RecordingError as error:
         problems.append(f"Unreadable: {path}. {error}")

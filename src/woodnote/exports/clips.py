@@ -107,9 +107,7 @@ def cut_clips(
     others = there - {folder / name for name in written}
     _remove(others & earlier, folder)
     if foreign := others - earlier:
-        warn(
-            f"{folder} holds {counted(len(foreign), 'WAV file')} not in the list, such as {min(foreign)}."
-        )
+        warn(f"{folder} holds {counted(len(foreign), 'WAV file')} not in the list, such as {min(foreign)}.")
     return windows.filter(pl.col("clip").is_in(written))
 
 

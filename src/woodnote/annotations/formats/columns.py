@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from woodnote.annotations.formats.verdicts import judged_rows
 from woodnote.annotations.marks import event_names
 from woodnote.errors import WoodnoteError
 from woodnote.tables.read import Expected, Table, header_key
@@ -40,6 +41,7 @@ COLUMNS: Expected = {
     "end_s": _in_seconds("end time", "end", "stop", "stop time", "offset", "to"),
     "duration_s": _in_seconds("delta time", "duration"),
     "selection": (),
+    "end file": ("end path",),
     "file offset": _in_seconds("file offset"),
     "confidence": (),
     "time format": (),
@@ -137,8 +139,10 @@ def column_names(table: Table, column: int, choices: Choices) -> tuple[list[tupl
     """Each row's names, and a note if they are BirdNET's predictions."""
     cells = [row[column] for row in table.rows]
     if "confidence" in table and column in (table.columns.get(key) for key in BIRDNET_NAMES):
-        rated = zip(cells, table.numbers("confidence"), strict=True)
-        return [choices.predicted(*row) for row in rated], choices.predictions_note
+        judged = judged_rows(table)  # a person's verdict outranks the confidence
+        rated = enumerate(zip(cells, table.numbers("confidence"), strict=True))
+        names = [choices.predicted(cell, None if row in judged else rating) for row, (cell, rating) in rated]
+        return names, choices.predictions_note
     return [event_names(cell) for cell in cells], None
 
 

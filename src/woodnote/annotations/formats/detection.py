@@ -16,10 +16,12 @@ from woodnote.annotations.formats.columns import (
 )
 from woodnote.annotations.formats.plain import read_generic, read_plain, read_ticked
 from woodnote.annotations.formats.raven import read_raven
+from woodnote.annotations.formats.verdicts import ticks
 from woodnote.annotations.marks import Sheet
 from woodnote.errors import WoodnoteError
-from woodnote.tables.read import Table, read_table
+from woodnote.tables.read import Table, read_table, without_dittos
 from woodnote.tables.sheets import Row, read_sheets
+from woodnote.tables.values import is_missing
 
 TABLE_SUFFIXES = frozenset({".txt", ".csv", ".tsv", ".xlsx"})
 
@@ -45,7 +47,7 @@ def _headerless_rows(path: Path) -> Iterable[Row] | None:
         with suppress(WoodnoteError):
             first = next(sheet.rows, None)
             if first and is_label_row(first):
-                return chain([first], sheet.rows)
+                return without_dittos(chain([first], sheet.rows))
             empty += first is None
     if empty == len(sheets) and path.suffix.lower() != ".txt":
         raise WoodnoteError(
@@ -55,7 +57,10 @@ def _headerless_rows(path: Path) -> Iterable[Row] | None:
 
 
 def _read_table(table: Table, choices: Choices) -> Sheet:
-    if "present" in table and "file" in table and choices.label_column is None:
+    # Beside a column of labels, `present` may answer yes or no of each.
+    said = ticks([cell for cell in table.texts("present") if not is_missing(cell)])
+    answers = bool(said) and 2 * said.count(None) < len(said) and label_column(table, choices) is not None
+    if "present" in table and "file" in table and choices.label_column is None and not answers:
         return read_plain(table)
     if "clip_start_s" in table:
         raise NotLabelsError(f"{table.path} only lists exported clips. Their folders say what they hold.")

@@ -1,13 +1,17 @@
 """CSV and spreadsheet tables: Woodnote's own, other people's, and BirdNET's."""
 
+import re
+from dataclasses import replace
+
 from woodnote.annotations.formats.columns import Choices, column_names, files, spans
+from woodnote.annotations.formats.verdicts import is_verdict_heading, ticks, with_verdicts
 from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.annotations.names import label_key
 from woodnote.errors import WoodnoteError
-from woodnote.tables.read import Table
+from woodnote.tables.read import Table, header_key
 from woodnote.tables.values import is_missing, quoted
 
-_TICKS = {"1": "", "1.0": "", "true": "", "0": "-", "0.0": "-", "false": "-"}
+_REMARKS = re.compile(r"(?i)note|comment|remark|observer|annotator|reviewer")
 
 
 def read_plain(table: Table) -> Sheet:
@@ -19,7 +23,11 @@ def read_plain(table: Table) -> Sheet:
             raise table.error(row, f"{quoted(min(both))} is both present and absent. Remove one of them.")
         names.append((*present, *(f"-{name}" for name in absent)))
     marks = _marks(table, names)
-    return Sheet(table.path, "plain CSV", marks, events=False, literal=True, states_absence="absent" in table)
+    sheet = Sheet(
+        table.path, "plain CSV", marks, events=False, literal=True, states_absence="absent" in table
+    )
+    judged = with_verdicts(sheet, table, {table.columns.get(key) for key in ("present", "absent")})
+    return replace(judged, states_absence=sheet.states_absence)
 
 
 def read_generic(table: Table, column: int, choices: Choices) -> Sheet:
@@ -33,23 +41,40 @@ def read_generic(table: Table, column: int, choices: Choices) -> Sheet:
         f"BirdNET CSV ({predictions})" if predictions else "CSV of events" if timed else "CSV of whole files"
     )
     title = f"{kind} with labels in the column {quoted(table.header[column])}"
-    return Sheet(table.path, title, marks, events=timed, predictions=bool(predictions))
+    # The rows of an answered sample are the very windows that were heard.
+    events = timed and "answer" not in map(header_key, table.header)
+    sheet = Sheet(table.path, title, marks, events=events, predictions=bool(predictions))
+    return with_verdicts(sheet, table, {column})
 
 
 def read_ticked(table: Table) -> Sheet | None:
-    """A column of 1 and 0 for each label, as OpenSoundscape writes. None if the table is not like that."""
+    """A column for each label, of 1 and 0, yes and no, or ticks. None if the table is not like that."""
     places = {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
-    labels = {column: name for column, name in enumerate(table.header) if name and column not in places}
-    names = []
-    for row in table.rows:
-        ticks = {name: row[column].lower() for column, name in labels.items() if not is_missing(row[column])}
-        if not set(ticks.values()) <= set(_TICKS):
-            return None
-        names.append(tuple(_TICKS[tick] + name for name, tick in ticks.items()))
-    if not any(names):
+    labels = {
+        column: name
+        for column, name in enumerate(table.header)
+        if name and column not in places and not (_REMARKS.match(name) or is_verdict_heading(name))
+    }
+    cells = [row[column] for row in table.rows for column in labels]
+    found = ticks(cells)
+    if not any(tick is not None for tick in found):
         return None
+    if any(tick is None and not is_missing(cell) for cell, tick in zip(cells, found, strict=True)):
+        return None
+    # On a sheet of nothing but ticks, an empty cell is the only way to say no.
+    if False not in found and all(cell.lower() in "x✓✔√" or is_missing(cell) for cell in cells):
+        found = [tick if cell else False for cell, tick in zip(cells, found, strict=True)]
+    names = [
+        tuple(
+            name if tick else f"-{name}"
+            for name, tick in zip(labels.values(), found[first : first + len(labels)], strict=True)
+            if tick is not None
+        )
+        for first in range(0, len(found), len(labels))
+    ]
     title = "CSV with a column for each label"
-    return Sheet(table.path, title, _marks(table, names), events=False, literal=True, states_absence=True)
+    sheet = Sheet(table.path, title, _marks(table, names), events=False, literal=True, states_absence=True)
+    return with_verdicts(sheet, table, set(labels))
 
 
 def _marks(table: Table, names: list[tuple[str, ...]], *, points: bool = False) -> list[Mark]:

@@ -1,6 +1,10 @@
 """Raven selection tables, of one recording or of a sequence, by people or by BirdNET."""
 
 import re
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PureWindowsPath
 
 from woodnote.annotations.formats.columns import (
     Choices,
@@ -11,6 +15,7 @@ from woodnote.annotations.formats.columns import (
     seconds,
     spans,
 )
+from woodnote.annotations.formats.verdicts import is_verdict_heading, with_verdicts
 from woodnote.annotations.marks import UNIDENTIFIED, Mark, Sheet
 from woodnote.errors import WoodnoteError
 from woodnote.tables.read import Table
@@ -35,17 +40,46 @@ def read_raven(table: Table, choices: Choices) -> Sheet:
     if column is None:
         raise WoodnoteError(no_label_column(table, choices))
     names, predictions = column_names(table, column, choices)
-    # A selection has a row for each view and channel.
-    selections: dict[tuple[str, str | None, float, float], dict[str, None]] = {}
-    for number, place, its_names in zip(table.texts("selection"), _places(table), names, strict=True):
-        selections.setdefault((number, *place), {}).update(dict.fromkeys(its_names))
-    marks = [
-        Mark(file, start_s, end_s, tuple(name for name in found if name != UNIDENTIFIED) or (UNIDENTIFIED,))
-        for (_, file, start_s, end_s), found in selections.items()
-    ]
     kind = f"BirdNET's Raven table ({predictions})" if predictions else "Raven table"
     title = f"{kind} with labels in the column {quoted(table.header[column])}"
-    return Sheet(table.path, title, marks, events=True, predictions=bool(predictions))
+    rows = [Mark(*place, its_names) for place, its_names in zip(_places(table), names, strict=True)]
+    sheet = with_verdicts(
+        Sheet(table.path, title, rows, events=True, predictions=bool(predictions)), table, {column}
+    )
+    # A selection has a row for each view and channel.
+    selections: dict[tuple[str, Mark], dict[str, None]] = {}
+    for number, mark in _with_continuations(table, sheet.marks):
+        selections.setdefault((number, replace(mark, names=())), {}).update(dict.fromkeys(mark.names))
+    marks = [
+        replace(mark, names=tuple(name for name in found if name != UNIDENTIFIED) or (UNIDENTIFIED,))
+        for (_, mark), found in selections.items()
+    ]
+    return replace(sheet, marks=marks)
+
+
+def _with_continuations(table: Table, marks: Sequence[Mark]) -> Iterator[tuple[str, Mark]]:
+    """Each row's number and mark, and a further mark in each later file of the sequence that it runs into."""
+    in_sequence = spans(table)
+    starts_s = {
+        mark.file: begin_s - mark.start_s for mark, (begin_s, _) in zip(marks, in_sequence, strict=True)
+    }
+    in_order = sorted(starts_s, key=starts_s.__getitem__)
+    edges_s = [starts_s[file] for file in in_order]
+    rows = zip(table.texts("selection"), marks, in_sequence, table.texts("end file"), strict=True)
+    for number, mark, (begin_s, end_s), end_file in rows:
+        yield number, mark
+        end_s = end_s or 0
+        reached = slice(
+            bisect(edges_s, begin_s + _OFFSET_ROUNDING_S), bisect(edges_s, end_s - _OFFSET_ROUNDING_S)
+        )
+        later = [file for file in in_order[reached] if file != mark.file]
+        for file in later:
+            yield number, replace(mark, file=file, start_s=0, end_s=end_s - starts_s[file])
+        last = later[-1] if later else mark.file
+        # Where no selection begins in the last file, its place follows from the length of the one before.
+        if end_file and last and PureWindowsPath(end_file).name != PureWindowsPath(last).name:
+            file = (PureWindowsPath(last).parent / end_file).as_posix()
+            yield number, replace(mark, file=file, start_s=0, end_s=end_s - starts_s[last], after=last)
 
 
 def _only_text_column(table: Table) -> int | None:
@@ -53,7 +87,8 @@ def _only_text_column(table: Table) -> int | None:
     worded = [
         column
         for column, name in enumerate(table.header)
-        if not _NOT_A_LABEL.search(name) and any(any(map(str.isalpha, row[column])) for row in table.rows)
+        if not (_NOT_A_LABEL.search(name) or is_verdict_heading(name))
+        and any(any(map(str.isalpha, row[column])) for row in table.rows)
     ]
     return worded[0] if len(worded) == 1 else None
 

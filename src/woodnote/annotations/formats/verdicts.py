@@ -1,0 +1,111 @@
+"""Columns in which someone has marked rows right or wrong."""
+
+import re
+from dataclasses import replace
+
+from woodnote.annotations.marks import Mark, Sheet
+from woodnote.tables.read import Table, header_key
+from woodnote.tables.values import WRONG, is_missing, parse_verdict, quoted
+from woodnote.wording import counted, listed
+
+_CHECKMARKS = frozenset("✓✔√")
+# Matched against a heading's letters. "Not checked" may only mean "not yet", so it denies nothing.
+_IS_RIGHT = re.compile(
+    r"(?:is|id|label)?(?:correct|right|ok|valid|true|tp|truepositive|accept|accepted|keep|present|presence"
+    r"|answer|verdict|validation|verification|outcome)(?:id|label|yn|yesno)?"
+)
+_IS_WRONG = re.compile(
+    r"(?:is)?(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified)(?:id|label|yn)?"
+)
+_WAS_CHECKED = re.compile(r"(?:is|manually)?(?:verified|validated|confirmed|checked|reviewed)(?:yn)?")
+
+
+def ticks(cells: list[str]) -> list[bool | None]:
+    """Yes, no or neither. An x is a tick, except beside check marks, where it is a cross."""
+    x_is_tick = _CHECKMARKS.isdisjoint(cells)
+    return [x_is_tick if cell.lower() == "x" else parse_verdict(cell) for cell in cells]
+
+
+def is_verdict_heading(heading: str) -> bool:
+    return any(pattern.fullmatch(header_key(heading)) for pattern in (_IS_RIGHT, _IS_WRONG, _WAS_CHECKED))
+
+
+def with_verdicts(sheet: Sheet, table: Table, used: set[int | None]) -> Sheet:
+    """Apply the table's verdicts to a sheet with a mark for each row. `used` columns hold its labels."""
+    marks, judging, unused = list(sheet.marks), [], []
+    skipped = used | {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
+    changed = set()
+    for column, heading in enumerate(table.header):
+        cells = [row[column] for row in table.rows]
+        if column in skipped or not (any(cells) or header_key(heading) == "answer"):
+            continue
+        if (states := _states(heading, cells)) is not None:
+            judging.append(quoted(heading))
+            for row, state in enumerate(states):
+                if state != "right":
+                    marks[row] = _denied(marks[row], certainly=state == "wrong")
+                    changed.add(row)
+        elif _holds_verdicts(heading, cells):
+            unused.append(
+                f"Column not used: {quoted(heading)} holds yes and no. If it says which rows are right, "
+                "name it 'correct'."
+            )
+    if judging:
+        note = f"{counted(len(changed), 'row')} made absent or unknown by {listed(judging)}"
+        remarks = (f"{sheet.path} has {note}.",)
+        # Predictions that a person has judged are that person's labels.
+        predictions = sheet.predictions and not judged_rows(table)
+        sheet = replace(sheet, marks=marks, remarks=remarks, states_absence=True, predictions=predictions)
+    return replace(sheet, remarks=(*sheet.remarks, *unused))
+
+
+def judged_rows(table: Table) -> set[int]:
+    """The rows with a yes or a no in a column that asks whether they are right."""
+    asking = [
+        column for column, heading in enumerate(table.header) if _IS_RIGHT.fullmatch(header_key(heading))
+    ]
+    return {
+        row
+        for row, cells in enumerate(table.rows)
+        if any(parse_verdict(cells[column]) is not None for column in asking)
+    }
+
+
+def _states(heading: str, cells: list[str]) -> list[str] | None:
+    """Right, wrong or unsure for each row, or None if the column gives no verdicts."""
+    key, words = header_key(heading), [cell.casefold() for cell in cells]
+    if _IS_WRONG.fullmatch(key):
+        return [
+            "wrong" if tick or word in WRONG else "right" if tick is False or is_missing(word) else "unsure"
+            for word, tick in zip(words, ticks(cells), strict=True)
+        ]
+    if is_verdict_heading(heading):
+        no = "wrong" if _IS_RIGHT.fullmatch(key) else "unsure"
+        # Here an x may be a tick or a cross.
+        return [
+            "right"
+            if parse_verdict(word)
+            else "wrong"
+            if word in WRONG
+            else no
+            if tick is False
+            else "unsure"
+            for word, tick in zip(words, ticks(cells), strict=True)
+        ]
+    if WRONG.isdisjoint(words):
+        return None
+    return ["wrong" if word in WRONG else "right" for word in words]
+
+
+def _holds_verdicts(heading: str, cells: list[str]) -> bool:
+    found = ticks([cell for cell in cells if not is_missing(cell)])
+    worded = False in found or "x" in cells or "X" in cells
+    return worded and None not in found and not re.search(r"\)$|(?i:channel|offset|confidence)", heading)
+
+
+def _denied(mark: Mark, *, certainly: bool) -> Mark:
+    """Of several names in a wrong row, nothing says which one is wrong."""
+    name, *more = mark.names or ("",)
+    if certainly and name and not more and name == name.removeprefix("-").rstrip("?"):
+        return replace(mark, names=(f"-{name}",))
+    return replace(mark, names=tuple(f"{name.removeprefix('-').rstrip('?')}?" for name in mark.names))

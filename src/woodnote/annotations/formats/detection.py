@@ -34,6 +34,8 @@ def read_sheet(path: Path, choices: Choices) -> Sheet:
     try:
         rows = _headerless_rows(path)
         table = None if rows is not None else read_table(path, expected=COLUMNS)
+        if table and "absent" in table and "file" not in table:  # a row of answers looks like that header
+            table = read_table(path, expected=COLUMNS, required=["file"])
     except WoodnoteError as error:
         raise NotLabelsError(str(error)) from error
     return read_audacity(path, rows or [], choices) if table is None else _read_table(table, choices)

@@ -1,21 +1,25 @@
-"""Deciding what a file or folder of labels holds, and reading it into sheets."""
+"""A folder of labels: annotation files, or else a folder for each class, with BirdNET's conventions."""
 
 import os
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from woodnote.annotations.formats.columns import Choices
 from woodnote.annotations.formats.detection import TABLE_SUFFIXES, NotLabelsError, read_sheet
-from woodnote.annotations.formats.folders import read_class_folders
-from woodnote.annotations.marks import Sheet
+from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.annotations.pairing import AudioIndex
 from woodnote.errors import WoodnoteError
-from woodnote.recordings.discovery import find_recordings
+from woodnote.recordings.discovery import FoundFile, find_recordings
+from woodnote.recordings.identity import recording_id
 
 # The tables beside this file are Woodnote's account of some labels, and not labels themselves.
 EVALUATION_MARKER = "evaluation.json"
 _RESULTS_MARKER = "woodnote.json"
 MAX_MARKS = 1_000_000
+
+# BirdNET and `woodnote export` put each label's own score, and BirdNET its rank, before a clip's name.
+_SCORE = re.compile(r"^[01]\.\d+_(\d+_)?")
 
 
 def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes: list[str]) -> list[Sheet]:
@@ -37,7 +41,7 @@ def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes:
         return sheets
     if broken:
         raise broken[0]
-    classes = read_class_folders(index.folder, index.recordings, problems)
+    classes = _read_class_folders(index.folder, index.recordings, problems)
     if not classes.marks:
         raise WoodnoteError(
             f"{index.folder} holds no labels: neither annotation files nor folders named after their "
@@ -84,3 +88,38 @@ def format_notes(sheets: list[Sheet]) -> list[str]:
         f"{first[name]}{f' and {count - 1:,} more' if count > 1 else ''}: {name}."
         for name, count in formats.items()
     ]
+
+
+def _read_class_folders(folder: Path, recordings: list[FoundFile], problems: list[str]) -> Sheet:
+    """Each file below `folder/<class>/` is a clip of that class. Commas join several classes."""
+    namesakes: defaultdict[tuple[str, int], list[FoundFile]] = defaultdict(list)
+    for found in recordings:
+        if "/" in found.file:
+            namesakes[_SCORE.sub("", found.path.name), found.size_bytes].append(found)
+        else:
+            problems.append(f"Unmatched audio: {found.path} is in no class's folder.")
+    marks = [
+        Mark(str(copies[0].path), 0, None, split_names(_class_of(found).replace(",", ";")))
+        for alike in namesakes.values()
+        for copies in _copies(alike)
+        for found in copies
+    ]
+    filled = {_class_of(found) for found in recordings}
+    if marks:
+        inside = sorted(path for path in folder.iterdir() if path.name[0] not in "._" and path.is_dir())
+        problems += [f"Empty class: {path} holds no audio." for path in inside if path.name not in filled]
+    return Sheet(folder, "a folder per class", marks, events=False)
+
+
+def _class_of(found: FoundFile) -> str:
+    return found.file.partition("/")[0]
+
+
+def _copies(namesakes: list[FoundFile]) -> list[list[FoundFile]]:
+    """A clip with two sounds is often copied into both folders. It is one clip, and neither is absent."""
+    if len(namesakes) == 1:
+        return [namesakes]
+    by_content = defaultdict(list)
+    for found in namesakes:
+        by_content[recording_id(found.path, None)].append(found)
+    return list(by_content.values())

@@ -5,8 +5,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from woodnote.annotations.formats.audacity import is_label_row, read_audacity
-from woodnote.annotations.formats.audition import read_audition
 from woodnote.annotations.formats.columns import (
     COLUMNS,
     LABEL_COLUMNS,
@@ -14,6 +12,7 @@ from woodnote.annotations.formats.columns import (
     label_column,
     no_label_column,
 )
+from woodnote.annotations.formats.markers import is_label_row, read_audacity, read_audition
 from woodnote.annotations.formats.plain import read_generic, read_plain, read_ticked
 from woodnote.annotations.formats.raven import read_raven
 from woodnote.annotations.formats.verdicts import ticks

@@ -1,79 +1,24 @@
 """The sites table, as people type it in a spreadsheet: one row for each deployment of a recorder."""
 
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from itertools import combinations
 from pathlib import Path
 
-from woodnote.errors import WoodnoteError, warn
+from woodnote.errors import WoodnoteError
 from woodnote.sites.cells import Axis, parse_clock_offset, parse_coordinate, parse_correction, split_pair
+from woodnote.sites.columns import account_of, read_columns
 from woodnote.sites.zones import parse_zone
-from woodnote.tables.dates import has_time_of_day, is_date, parse_times
-from woodnote.tables.read import Expected, Table, header_key, read_table
+from woodnote.tables.dates import has_time_of_day, parse_times
+from woodnote.tables.read import Table
 from woodnote.tables.sheets import Frame, too_large
 from woodnote.tables.values import CellError, is_missing, quoted
-from woodnote.wording import listed
 
 MAX_DEPLOYMENTS = 10_000
 MAX_DEPLOYMENTS_OF_A_RECORDER = 200
 
-
-def _date_of(event: str) -> re.Pattern[str]:
-    """Headings such as `deployed on`, `date_start`, `Deployment end date` and `Start (local)`."""
-    return re.compile(
-        rf"(?i)^((deployment|recording).?)?(date.?(of.)?)?({event})(.?(date|on|at))?\W*([(\[].*)?$"
-    )
-
-
-_IN_DEGREES = r"[_ °]*(dd|deg|decimal|wgs.?84|[nsew]$|$)"
-_COLUMNS: Expected = {
-    "site": ("site name", "site id", "site code", "sites", "name", "station", "plot", "location", "point"),
-    "folder": ("folder name", "directory", "dir", "path"),
-    "recorder": (
-        *("recorder id", "device id", "serial", "serial number", "device", "prefix"),
-        re.compile(r"(?i)^((recorder|device|unit).?)?serial|^(audiomoth|aru).?id"),
-    ),
-    "start": ("from", "date from", "deployment date", _date_of("start|begin|deploy|deployed|installed")),
-    "end": ("to", "date to", "until", "collection date", _date_of("end|stop|retrieved|retrieval|collected")),
-    "start time": ("time deployed", "start datetime"),
-    "end time": ("time retrieved", "end datetime"),
-    "latitude": ("lat", "decimal latitude", re.compile(rf"(?i)^(gps.)?lat(itude)?{_IN_DEGREES}")),
-    "longitude": (
-        "lon",
-        "long",
-        "lng",
-        "decimal longitude",
-        re.compile(rf"(?i)^(gps.)?lon(g|gitude)?{_IN_DEGREES}"),
-    ),
-    "coordinates": ("gps", "lat lon", "lat long"),
-    "timezone": ("tz", "iana zone", "site zone"),
-    "clock offset": (
-        re.compile(r"(?i)(clock|recorder).*offset|(clock|recorder|device).?(time.?zone|tz)"),
-        re.compile(r"(?i)(utc|gmt).*offset|offset.*(utc|gmt)"),
-        "offset",
-    ),
-    "clock correction": (re.compile(r"(?i)^(clock|time)?.?correction"),),
-}
-_PURPOSES = {
-    "the dates": ("start", "start time", "end", "end time"),
-    "the position": ("latitude", "longitude", "coordinates"),
-    "the time zone": ("timezone",),
-    "the recorder's clock": ("clock offset", "clock correction"),
-}
-_DATE_HEADING = re.compile(r"(?i)(?<![a-z])(date|datum|fecha)(?![a-z])|日期")
-_DATE_IN_ANY_LANGUAGE = re.compile(r"\d\d?\D{4,20}(19|20)\d\d")
-_POSITION_HEADING = re.compile(
-    r"(?i)(?<![a-z])(lat|lon|lng|latitud|longitud|gps|utm|coord|easting|northing)e?(?![a-z])|^[xy]$"
-)
-_DEGREES = re.compile(r"-?\d{1,3}[.,]\d{4,}|.*\d[°º] ?(\d.*|[NSEW])")
-_ZONE = re.compile(
-    r"(?i)(utc|gmt)( ?[+−-].*)?|[+−-]\d\d:\d\d|"
-    r"(africa|america|antarctica|asia|atlantic|australia|etc|europe|indian|pacific|us)/.+|(?-i:[A-Z]{1,2}[SDE]T)"
-)
 # What R, pandas and spreadsheets write for no value. `none` and `-` may be a user's own level.
 _NO_VALUE = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"})
 
@@ -116,12 +61,12 @@ def name_key(name: str) -> str:
 
 
 def read_sites(source: Path | Frame) -> SitesTable:
-    table = _with_zone_column(read_table(source, expected=_COLUMNS, required=("site",)))
+    table = read_columns(source)
     if not table.rows:
         raise WoodnoteError(f"{table.path} has a header but no sites. Add a row for each site.")
     if len(table.rows) > MAX_DEPLOYMENTS:
         raise too_large(table.path, f"{MAX_DEPLOYMENTS:,} deployments")
-    account = _account(table)
+    account = account_of(table)
     names = _site_names(table)
     columns = zip(
         table.lines,
@@ -141,68 +86,6 @@ def read_sites(source: Path | Frame) -> SitesTable:
     deployments = [Deployment(*row) for row in columns]
     _check_dates(table, deployments)
     return SitesTable(deployments, _sites(table, deployments), account)
-
-
-def _with_zone_column(table: Table) -> Table:
-    """A column named only `zone` may hold time zones, or the user's own: upland, 49N, buffer."""
-    for index, name in enumerate(table.header):
-        cells = (row[index] for row in table.rows)
-        if header_key(name) == "zone" and "timezone" not in table and _holds(name, cells) == "time zones":
-            return replace(table, columns=table.columns | {"timezone": index})
-    return table
-
-
-def _holds(heading: str, cells: Iterable[str]) -> str | None:
-    """What a column of the user's own holds, if that is something that Woodnote could have used."""
-    filled = [cell[:80] for cell in cells if not is_missing(cell)]
-
-    def mostly(test: Callable[[str], object]) -> bool:
-        return 2 * sum(map(bool, map(test, filled))) >= len(filled) > 0
-
-    has_number = mostly(re.compile(r"\d").search)
-    if (
-        mostly(is_date)
-        or mostly(_DATE_IN_ANY_LANGUAGE.fullmatch)
-        or (has_number and _DATE_HEADING.search(heading))
-    ):
-        return "dates"
-    if mostly(_DEGREES.fullmatch) or (has_number and _POSITION_HEADING.search(heading)):
-        return "coordinates"
-    if mostly(_ZONE.fullmatch):
-        return "time zones"
-    return "times of day" if mostly(re.compile(r"(?i)\d\d?[:h]\d\d(:\d\d)?( ?[ap]m)?").fullmatch) else None
-
-
-def _account(table: Table) -> str:
-    """Which columns are used. Dates that may be the deployment's stop the run, and other doubts warn."""
-    unused = defaultdict(list)
-    for heading, cells in table.others().items():
-        if kind := _holds(heading, cells):
-            unused[kind].append(quoted(heading))
-    if "dates" in unused and not ("start" in table and "end" in table):
-        raise WoodnoteError(
-            f"{table.path} has dates in {listed(unused['dates'])}. Do they say when the recorder was in the "
-            "field? If so, name the columns 'start' and 'end', and audio from other times is left out. If "
-            "not, add the columns 'start' and 'end' and leave them empty."
-        )
-    lacking = {
-        "coordinates": ["latitude", "longitude"] * ("coordinates" not in table),
-        "time zones": ["timezone", "clock offset"],
-        "times of day": ["start time", "end time"],
-    }
-    used = [
-        f"{purpose} from {listed([quoted(table.name(key)) for key in keys if key in table])}"
-        for purpose, keys in _PURPOSES.items()
-        if any(key in table for key in keys)
-    ]
-    sentences = [f"{table.path} gives {'; '.join(used) or 'no dates, position or clock'}."]
-    for kind, headings in unused.items():
-        sentence = f"The {kind} in {listed(headings)} are not used."
-        if names := [quoted(key) for key in lacking.get(kind, ()) if key not in table]:
-            warn(f"{table.path}: {sentence} To use them, give each column its name: {listed(names, 'or')}.")
-        else:
-            sentences.append(sentence)
-    return " ".join(sentences)
 
 
 def _site_names(table: Table) -> list[str]:

@@ -1,72 +1,98 @@
-"""What `adapt --unlabelled` gains, on the val split's field clips. It prints the table of docs/adapt.md.
+"""What `adapt --unlabelled` gains, and how near `apply` is to a fresh analysis. For docs/adapt.md.
 
-Each draw labels a few clips, scores half of the rest, and gives the other half as unlabelled audio.
+Labels are fitted on the train split. The survey is half of the val split's field clips, and the other half
+is scored: alone for false alarms, and under val clips of the sound for recall.
 """
 
 import argparse
 import csv
+import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
-from woodnote.adaptation.cross_validation import try_label
-from woodnote.adaptation.inputs import read_inputs
-from woodnote.adaptation.regression import current_line
-from woodnote.annotations.clips import Clip, LabelSet
-from woodnote.dsp.spectrogram import WINDOW_S, Floats
-from woodnote.evaluation.metrics import count_outcomes
-from woodnote.model.file import load_model
-from woodnote.model.model import Model
+import woodnote
+from woodnote.adaptation.unlabelled import mix
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_SAMPLES
 
-# The label to fit, its data set, and the corpus's label that it stands for.
-TASKS = (("gibbon", "danum", "mammals"), ("birds", "nips4b", "birds"), ("insects", "nips4b", "insects"))
-CLIPS_A_SIDE = (3, 10)
-DRAWS = 30
+SOUNDS = ("siren", "fireworks", "rooster", "crow", "door_wood_knock", "church_bells")
+CLIPS_A_SIDE, MIXES, GIBBON_DRAWS = 20, 60, 6
 
 
-def field_clips(corpus: Path, label: str, dataset: str, source: str) -> LabelSet:
-    """A recorder is not a group here: a few labels seldom come from several."""
-    with (corpus / "clips.csv").open(encoding="utf-8-sig") as stream:
-        rows = [row for row in csv.DictReader(stream) if (row["dataset"], row["split"]) == (dataset, "val")]
-    clips = []
-    for row in rows:
-        present, absent = (
-            frozenset([label] * (source in row[key].split(";"))) for key in ("present", "absent")
+def save(folder: Path, clips: list[np.ndarray]) -> Path:
+    folder.mkdir(parents=True)
+    for number, clip in enumerate(clips):
+        soundfile.write(folder / f"{number:03}.wav", clip, RATE_HZ, "FLOAT")
+    return folder
+
+
+def measure(
+    folder: Path, present: list, absent: list, survey: list, holding: list, lacking: list
+) -> list[float]:
+    """Recall and false alarms without and with the survey, and the F1 that `apply` gains or loses."""
+    save(folder / "present", present), save(folder / "absent", absent)
+    rows = [f"{path},{'new' * (path.parent.name == 'present')}" for path in sorted(folder.glob("*/*.wav"))]
+    (folder / "labels.csv").write_text("\n".join(["file,present", *rows]), encoding="utf-8")
+    truth, figures = np.arange(len(holding + lacking)) < len(holding), []
+    for unlabelled in (None, save(folder / "survey", survey)):
+        model = woodnote.load_model(
+            woodnote.adapt(folder / "labels.csv", folder / "m", unlabelled=unlabelled)
         )
-        if present or absent:
-            end_s = min(float(row["duration_s"]), WINDOW_S)
-            clips.append(Clip(corpus / row["path"], 0, end_s, present, absent, row["path"]))
-    return LabelSet.of(clips)
+        found = model.predict_clips(holding + lacking).scores[:, -1] >= 0.5
+        figures += [found[truth].mean(), found[~truth].mean()]
+    results = woodnote.analyze(save(folder / "scored", holding + lacking), folder / "results", report=False)
+    applied = woodnote.apply(model, results, report=False).windows["new"].fill_null(0).to_numpy() == 1
+    f1 = [2 * (said & truth).sum() / (said.sum() + truth.sum()) for said in (found, applied)]
+    return [*figures, f1[1] - f1[0]]
 
 
-def draw(model: Model, clips: LabelSet, inputs: Floats, a_side: int, seed: int) -> list[float]:
-    """F1 without and with the unlabelled clips, of the label as `adapt` would write it."""
-    (label,), targets, random = clips.labels, clips.targets()[:, 0], np.random.default_rng(seed)
-    sides = [random.permutation(np.flatnonzero(targets == side)) for side in (0, 1)]
-    labelled, scored, unlabelled = (
-        np.concatenate([side[part] for side in sides])
-        for part in (slice(a_side), slice(a_side, None, 2), slice(a_side + 1, None, 2))
+def main(corpus: Path, scratch: Path) -> None:
+    with (corpus / "clips.csv").open(encoding="utf-8-sig") as stream:
+        rows = list(csv.DictReader(stream))
+    random = np.random.default_rng(0)
+
+    def clips(most: int, *, whole: bool = False, **wanted: str) -> list[np.ndarray]:
+        chosen = [row for row in rows if wanted.items() <= row.items()]
+        paths = (corpus / chosen[number]["path"] for number in random.permutation(len(chosen))[:most])
+        audio = [soundfile.read(path, WINDOW_SAMPLES, dtype="float32")[0] for path in paths]
+        return [np.resize(clip, WINDOW_SAMPLES) for clip in audio] if whole else audio
+
+    def mixes(sounds: list, beds: list, count: int) -> list[np.ndarray]:
+        return [mix(sounds[n % len(sounds)], beds[random.integers(len(beds))], random) for n in range(count)]
+
+    field, elsewhere = (clips(200, whole=True, kind="field", split=split) for split in ("val", "train"))
+    survey, scored = field[::2], field[1::2]
+    cases: dict[str, list] = {"Clear recordings": [], "From another forest": [], "Gibbons": []}
+    for sound in SOUNDS:
+        examples = clips(CLIPS_A_SIDE, source_class=sound, split="train")
+        others = clips(CLIPS_A_SIDE, kind="source", split="train", present="birds")[:5]
+        others += [
+            clip for label in ("speech", "rain", "vehicle") for clip in clips(5, split="train", present=label)
+        ]
+        holding = mixes(clips(MIXES, source_class=sound, split="val"), scored, MIXES)
+        cases["Clear recordings"].append((examples, others, survey, holding, scored))
+        cases["From another forest"].append((mixes(examples, elsewhere, 80), others, survey, holding, scored))
+    for _ in range(GIBBON_DRAWS):
+        sides = [
+            clips(99, whole=True, dataset="danum", split="val", present=label) for label in ("mammals", "")
+        ]
+        calls, rest = sides
+        cases["Gibbons"].append((calls[:8], rest[:8], calls[8::2] + rest[8::2], calls[9::2], rest[9::2]))
+
+    print(
+        "| Examples | Found | False alarms | With the survey | False alarms | `apply`'s largest F1 change |"
     )
-    found = []
-    for more in (None, inputs[unlabelled]):
-        trial = try_label(model, label, clips.subset(labelled), inputs[labelled], more, seed)
-        line = trial.lines.get(label) or current_line(model, label)
-        found.append(float(count_outcomes(targets[scored], line.log_odds(inputs[scored]) >= 0).f1))
-    return found
+    print("|---" * 6 + "|")
+    for name, trials in cases.items():
+        figures = np.array([measure(scratch / f"{name}-{n}", *trial) for n, trial in enumerate(trials)])
+        shares = " | ".join(f"{share:.1%}" for share in figures[:, :4].mean(axis=0))
+        print(f"| {name} | {shares} | {np.abs(figures[:, 4]).max():.3f} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    corpus, model = parser.parse_args().corpus, load_model()
-    print("| Label | Labelled clips | F1 | With `--unlabelled` | Gain, ± standard error |")
-    print("|---" * 5 + "|")
-    for label, dataset, source in TASKS:
-        clips, inputs = read_inputs(field_clips(corpus, label, dataset, source), model)
-        for a_side in CLIPS_A_SIDE:
-            without, more = np.transpose([draw(model, clips, inputs, a_side, seed) for seed in range(DRAWS)])
-            gain = more - without
-            print(
-                f"| `{label}` | {2 * a_side} | {without.mean():.3f} | {more.mean():.3f} "
-                f"| {gain.mean():+.3f} ± {gain.std(ddof=1) / DRAWS**0.5:.3f} |"
-            )
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        main(parser.parse_args().corpus, Path(scratch))

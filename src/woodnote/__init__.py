@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from woodnote.workflows.adapt import adapt as adapt
     from woodnote.workflows.analyze import analyze as analyze
     from woodnote.workflows.analyze import watch as watch
+    from woodnote.workflows.apply import apply as apply
     from woodnote.workflows.arrays import acoustic_indices as acoustic_indices
     from woodnote.workflows.arrays import classify as classify
     from woodnote.workflows.arrays import read_audio as read_audio
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from woodnote.workflows.export import export as export
     from woodnote.workflows.report import report as report
     from woodnote.workflows.review import review as review
+    from woodnote.workflows.search import search as search
     from woodnote.workflows.train import train as train
 
     __version__: str
@@ -42,6 +44,7 @@ _HOMES = {
     "acoustic_indices": "workflows.arrays",
     "adapt": "workflows.adapt",
     "analyze": "workflows.analyze",
+    "apply": "workflows.apply",
     "classify": "workflows.arrays",
     "compare": "workflows.compare",
     "demo": "workflows.demo",
@@ -53,6 +56,7 @@ _HOMES = {
     "read_audio": "workflows.arrays",
     "report": "workflows.report",
     "review": "workflows.review",
+    "search": "workflows.search",
     "spectrogram": "workflows.arrays",
     "train": "workflows.train",
     "watch": "workflows.analyze",

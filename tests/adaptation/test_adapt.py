@@ -108,10 +108,15 @@ def test_false_alarms_alone_correct_a_label_and_the_price_is_named(whoops, tmp_p
     np.testing.assert_array_equal(scores(done.model, "thunder"), scores(None, "thunder"))
 
 
-@pytest.mark.parametrize("label", ["whoop", "birds"])
-def test_one_class_is_answered_with_what_to_add(tmp_path, label):
+def test_confirmations_alone_never_inflate_a_label(tmp_path):
     with pytest.raises(WoodnoteError, match="second class"):
-        woodnote.adapt(write_set(tmp_path, ["whoop"] * 2, lambda sound: label), tmp_path / "m")
+        woodnote.adapt(write_set(tmp_path, ["whoop"] * 2, lambda sound: "birds"), tmp_path / "m")
+
+
+def test_a_new_label_is_learnt_from_examples_alone(tmp_path):
+    done = woodnote.adapt(write_set(tmp_path, ["whoop"] * 6), tmp_path / "m")
+    assert done.trials[0].after.f1 is None and "cannot show its false alarms" in done.trials[0].notes[0]
+    assert (scores(done.model, "whoop") >= 0.5).tolist() == [True, False, False]
 
 
 def test_human_is_fitted_through_its_sources_and_tested_against_them(tmp_path):
@@ -165,7 +170,8 @@ def test_unlabelled_audio_is_used_though_a_file_of_it_is_broken(tmp_path, caplog
     plain = woodnote.adapt(labels, tmp_path / "plain")
     assert any(line.startswith("18 unlabelled windows") for line in caplog.messages)
     assert done.trials[0].with_unlabelled.f1 == 1
-    assert scores(done.model, "whoop")[0] > scores(plain.model, "whoop")[0]
+    assert done.trials[0].survey_share == pytest.approx(1 / 3)
+    assert scores(done.model, "whoop")[2] < scores(plain.model, "whoop")[2]
 
 
 def test_the_labels_are_never_overwritten(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from woodnote.adaptation.regression import Line, Rows, current_line, fit_line
+from woodnote.adaptation.regression import Background, Line, Rows, current_line, fit_line
 from woodnote.annotations.clips import LabelSet
 from woodnote.dsp.spectrogram import Floats
 from woodnote.evaluation.metrics import count_outcomes, ranking_scores
@@ -16,12 +16,17 @@ from woodnote.model.model import Model
 
 FOLDS = 5
 THRESHOLD = 0.5
+# The log odds from which an unlabelled window is left out, in the order tried. The second serves a label
+# that is common in the survey.
+_SUSPECT_FROM = (1.0, 0.0)
+# What the survey's background may cost on the labelled clips, which cannot show the false alarms it spares.
+_F1_TO_SPARE = 0.05
 _UNTESTED = "is fitted but untested, and may do worse. A test needs two rows or files of each kind."
 
 
 @dataclass(frozen=True)
 class Scores:
-    """The three rates are None where no clip holds the label."""
+    """The three rates are None unless some clips hold the label and some do not."""
 
     missed: int
     false_alarms: int
@@ -32,21 +37,26 @@ class Scores:
     @property
     def rank(self) -> float:
         """Higher is better."""
-        return -self.false_alarms if self.f1 is None else self.f1
+        return -(self.false_alarms + self.missed) if self.f1 is None else self.f1
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     """How a label scores before and after fitting, on clips that the fit did not see.
 
-    `before` is None for a new label, `after` with too few clips to test, and `with_unlabelled` without
-    such audio. `lines` is empty where the model stays as it was. `notes` say what a user should know.
+    `before` is None for a new label, and `after` with too few clips to test. The next three need a survey's
+    unlabelled windows: `survey_share` is the share of those in which the label is found. For a new label,
+    `with_unlabelled` are its scores when fitted against them, and `found_in_mixes` is the share of its
+    examples found when they are laid over them. `lines` is empty where the model stays as it was. `notes`
+    say what a user should know.
     """
 
     label: str
     before: Scores | None
     after: Scores | None = None
     with_unlabelled: Scores | None = None
+    survey_share: float | None = None
+    found_in_mixes: float | None = None
     lines: dict[str, Line] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -60,12 +70,12 @@ def own_labels(model: Model, label: str) -> list[str]:
 
 
 def try_label(
-    model: Model, label: str, label_set: LabelSet, inputs: Floats, unlabelled: Floats | None, seed: int
+    model: Model, label: str, label_set: LabelSet, inputs: Floats, background: Background | None, seed: int
 ) -> Trial:
-    """The label must be absent from a clip, and if it is new, present in another."""
+    """A new label must be present in a clip, and one that the model has absent from one."""
     targets = label_set.targets([label])[:, 0]
     known = ~np.isnan(targets)
-    rows = Rows(inputs, targets == 1, label_set.stretches)[known]
+    rows = Rows(inputs, targets == 1, label_set.stretches, np.arange(len(inputs)))[known]
     own = own_labels(model, label)
     before = _scores(rows, _current_margins(model, own, rows).max(axis=0)) if own else None
     trial, parts = Trial(label, before), own or [label]
@@ -78,27 +88,36 @@ def try_label(
         if not _splits(rows, groups):
             if before and not (before.missed or before.false_alarms):
                 return trial.noting("is unchanged: the model is right about these few clips.")
-            return replace(trial, lines=_fit(model, parts, rows, None)).noting(_UNTESTED)
+            return replace(trial, lines=_fit(model, parts, rows, background)).noting(_UNTESTED)
         trial = trial.noting("was tested within one recording or group, so it will do less well on others.")
 
     folds = group_folds(rows.present[:, None], groups, FOLDS, seed)
-    outcome = _cross_validate(model, parts, rows, folds, None)
+    outcome, _ = _cross_validate(model, parts, rows, folds, None)
     trial = replace(trial, after=outcome)
-    if unlabelled is not None:
-        with_unlabelled = _cross_validate(model, parts, rows, folds, unlabelled)
-        trial = replace(trial, with_unlabelled=with_unlabelled)
-        if with_unlabelled.rank >= outcome.rank:
-            outcome = with_unlabelled
-        else:
-            trial, unlabelled = (
-                trial.noting("scored lower with the unlabelled audio, which is left out."),
-                None,
-            )
+    if background:
+        trial, background = _try_background(trial, model, rows, folds, background)
+    if rows.present.all():
+        trial = trial.noting("is only ever marked present, so these clips cannot show its false alarms.")
     if before and (reason := _reason_to_keep(before, outcome)):
         return trial.noting(f"is unchanged: {reason}.")
     if before and (cost := _cost_of_fit(before, outcome)):
         trial = trial.noting(cost)
-    return replace(trial, lines=_fit(model, parts, rows, unlabelled))
+    return replace(trial, lines=_fit(model, parts, rows, background))
+
+
+def _try_background(
+    trial: Trial, model: Model, rows: Rows, folds: NDArray[np.intp], background: Background
+) -> tuple[Trial, Background | None]:
+    """If the label fills much of the survey, learning that the survey lacks it would cost true detections."""
+    assert trial.after
+    spare = _F1_TO_SPARE * (2 * len(set(rows.stretches)) if trial.after.f1 is None else 1)
+    for suspect_from in _SUSPECT_FROM:
+        tried = replace(background, suspect_from=suspect_from)
+        outcome, found = _cross_validate(model, [trial.label], rows, folds, tried)
+        if outcome.rank >= trial.after.rank - spare:
+            return replace(trial, with_unlabelled=outcome, found_in_mixes=found), tried
+    trial = replace(trial, with_unlabelled=outcome)
+    return trial.noting("scored lower with the unlabelled audio, which is left out."), None
 
 
 def _reason_to_keep(before: Scores, after: Scores) -> str | None:
@@ -134,7 +153,7 @@ def _current_margins(model: Model, labels: list[str], rows: Rows) -> Floats:
     return np.array(each, np.float32)
 
 
-def _fit(model: Model, parts: list[str], rows: Rows, unlabelled: Floats | None) -> dict[str, Line]:
+def _fit(model: Model, parts: list[str], rows: Rows, background: Background | None) -> dict[str, Line]:
     """Where a label is absent so is each part. Where it is present, so is the part that scores highest."""
     likeliest = np.zeros(len(rows.present), int)
     if len(parts) > 1:
@@ -142,7 +161,7 @@ def _fit(model: Model, parts: list[str], rows: Rows, unlabelled: Floats | None) 
             [rows.best_of_stretch(each) for each in _current_margins(model, parts, rows)], 0
         )
     return {
-        part: fit_line(model, part, rows[~rows.present | (likeliest == place)], unlabelled)
+        part: fit_line(model, part, rows[~rows.present | (likeliest == place)], background)
         for place, part in enumerate(parts)
     }
 
@@ -165,15 +184,18 @@ def _consecutive_parts(rows: Rows) -> NDArray[np.str_]:
 
 
 def _cross_validate(
-    model: Model, parts: list[str], rows: Rows, folds: NDArray[np.intp], unlabelled: Floats | None
-) -> Scores:
-    log_odds = np.zeros(len(folds), np.float32)
+    model: Model, parts: list[str], rows: Rows, folds: NDArray[np.intp], background: Background | None
+) -> tuple[Scores, float | None]:
+    """Also the share of the background's mixes that are found, each by the fit that lacked its clip."""
+    log_odds, found = np.zeros(len(folds), np.float32), []
     for fold in np.unique(folds):
-        lines = _fit(model, parts, rows[folds != fold], unlabelled).values()
-        log_odds[folds == fold] = np.max(
-            [line.log_odds(rows.inputs[folds == fold]) for line in lines], axis=0
-        )
-    return _scores(rows, log_odds)
+        lines = _fit(model, parts, rows[folds != fold], background).values()
+        held_out = rows[folds == fold]
+        log_odds[folds == fold] = np.max([line.log_odds(held_out.inputs) for line in lines], axis=0)
+        if background:
+            mixes = background.mixes[np.isin(background.mixed_from, held_out.numbers)]
+            found += [value >= 0 for line in lines for value in line.log_odds(mixes)]
+    return _scores(rows, log_odds), float(np.mean(found)) if found else None
 
 
 def _scores(rows: Rows, log_odds: Floats) -> Scores:
@@ -181,5 +203,5 @@ def _scores(rows: Rows, log_odds: Floats) -> Scores:
     firsts = np.unique(rows.stretches, return_index=True)[1]
     targets, best = rows.present[firsts].astype(float), rows.best_of_stretch(log_odds)[firsts]
     counts = count_outcomes(targets, expit(best) >= THRESHOLD)
-    rates = (counts.f1, *ranking_scores(targets, best)) if targets.any() else ()
+    rates = (counts.f1, *ranking_scores(targets, best)) if 0 < targets.sum() < len(targets) else ()
     return Scores(int(counts.fn), int(counts.fp), *map(float, rates))

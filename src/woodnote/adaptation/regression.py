@@ -1,6 +1,7 @@
 """Fitting one label: a logistic regression that corrects what the model says already."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from woodnote.dsp.spectrogram import Floats
+from woodnote.model.head import Head
 from woodnote.model.model import Model
 
 # The variance of each weight's prior. Features have unit length, so one value suits any model.
@@ -17,23 +19,24 @@ _PRIOR_VARIANCE = 150
 _NEW_LOG_ODDS = -2
 # The model's own training sounds weigh as this many clips. They keep a new label off the sounds that
 # the user never labelled, and an existing label as it was there.
-_BACKGROUND_CLIPS = 10
-_BACKGROUND_ROWS = 1500
+_LANDMARK_CLIPS = 10
+_LANDMARK_ROWS = 1500
 # 1 would weigh a new label's few present clips as much as all its absent ones.
 _BALANCE = 0.75
 _ROUNDS = 3
-# Unlabelled windows teach only where the score is this far from 0.5, and all weigh half of the labelled.
-_SURE_MARGIN = 0.25
-_UNLABELLED_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Windows in which a label is known. Those of one stretch are present together, somewhere in it."""
+    """Windows in which a label is known. Those of one stretch are present together, somewhere in it.
+
+    `numbers` are their places among all the labelled clips.
+    """
 
     inputs: Floats
     present: NDArray[np.bool_]
     stretches: NDArray[np.intp]
+    numbers: NDArray[np.intp]
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
@@ -55,6 +58,35 @@ class Line:
     def log_odds(self, inputs: Floats) -> Floats:
         return (inputs @ self.weights + self.bias).astype(np.float32)
 
+    def equals(self, other: "Line") -> bool:
+        return np.array_equal(self.weights, other.weights) and self.bias == other.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A survey's unlabelled `windows`, and `mixes` of them with the labelled clips numbered `mixed_from`.
+
+    A window whose log odds reach `suspect_from` on the labels alone may hold the label, and teaches nothing.
+    """
+
+    windows: Floats
+    mixes: Floats
+    mixed_from: NDArray[np.intp]
+    suspect_from: float = 0.0
+
+
+def with_lines(model: Model, lines: Mapping[str, Line], thresholds: Mapping[str, float]) -> Model:
+    """The model with these labels added or replaced, each with its one of `thresholds`."""
+    if not lines:
+        return model
+    every = {label: current_line(model, label) for label in (model.head.labels if model.head else ())}
+    every |= lines
+    weights = np.column_stack([line.weights for line in every.values()])
+    head = Head(tuple(every), weights, np.array([line.bias for line in every.values()], np.float32))
+    return replace(
+        model, head=head, thresholds=model.thresholds | {label: thresholds[label] for label in lines}
+    )
+
 
 def current_line(model: Model, label: str) -> Line:
     """The line that gives the model's own score, or a flat one for a label that it lacks."""
@@ -65,25 +97,36 @@ def current_line(model: Model, label: str) -> Line:
     return Line(np.pad(own, (0, len(model.space.mean))), 0 if own.any() else _NEW_LOG_ODDS)
 
 
-def fit_line(model: Model, label: str, rows: Rows, unlabelled: Floats | None = None) -> Line:
-    """Each further round picks the windows of a stretch that hold the label, and labels sure windows."""
-    weights = _clip_weights(rows, np.ones(len(rows.present), bool), balanced=label not in model.labels)
+def fit_line(model: Model, label: str, rows: Rows, background: Background | None = None) -> Line:
+    """Each further round picks the windows of a stretch that hold the label."""
+    balanced = label not in model.labels
+    weights = _clip_weights(rows, np.ones(len(rows.present), bool), balanced=balanced)
     line = _regress(model, label, rows.inputs, rows.present, weights)
-    if unlabelled is None and np.bincount(rows.stretches[rows.present], minlength=1).max() <= 1:
-        return line
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if np.bincount(rows.stretches[rows.present], minlength=1).max() > 1 else 0):
         log_odds = line.log_odds(rows.inputs)
         holding = log_odds >= np.minimum(rows.best_of_stretch(log_odds) - 1, 1)
-        weights = _clip_weights(rows, holding, balanced=label not in model.labels)
-        inputs, present = rows.inputs, rows.present
-        if unlabelled is not None:
-            scores = expit(line.log_odds(unlabelled))
-            sure = np.abs(scores - 0.5) > _SURE_MARGIN
-            each = min(_UNLABELLED_SHARE * len(present) / len(unlabelled), _UNLABELLED_SHARE)
-            inputs, present = np.vstack([inputs, unlabelled[sure]]), np.append(present, scores[sure] > 0.5)
-            weights = np.append(weights, np.full(sure.sum(), each, np.float32))
-        line = _regress(model, label, inputs, present, weights)
-    return line
+        weights = _clip_weights(rows, holding, balanced=balanced)
+        line = _regress(model, label, rows.inputs, rows.present, weights)
+    if background is None:
+        return line
+
+    # The mixes together weigh as much as the present clips, and the survey as much as both.
+    inputs, present = rows.inputs, rows.present
+    mixes = background.mixes[np.isin(background.mixed_from, rows.numbers[present & (weights > 0)])]
+    if len(mixes):
+        each = np.full(len(mixes), weights[present].sum() / len(mixes), np.float32)
+        inputs, present = np.vstack([inputs, mixes]), np.append(present, np.ones(len(mixes), bool))
+        weights = np.append(weights, each)
+    # The mixes are left out of this judgement, as they alone would make all of the survey suspect.
+    usual = background.windows[line.log_odds(background.windows) < background.suspect_from]
+    each = np.full(len(usual), weights[present].sum() / len(background.windows), np.float32)
+    return _regress(
+        model,
+        label,
+        np.vstack([inputs, usual]),
+        np.append(present, np.zeros(len(usual), bool)),
+        np.append(weights, each),
+    )
 
 
 def _clip_weights(rows: Rows, holding: NDArray[np.bool_], *, balanced: bool) -> Floats:
@@ -96,14 +139,16 @@ def _clip_weights(rows: Rows, holding: NDArray[np.bool_], *, balanced: bool) -> 
 
 def _regress(model: Model, label: str, inputs: Floats, present: NDArray[np.bool_], weights: Floats) -> Line:
     start, own = current_line(model, label), len(model.network.labels)
-    background = model.space.landmarks[:_BACKGROUND_ROWS] @ model.space.axes.T
+    landmarks = model.space.landmarks[:_LANDMARK_ROWS] @ model.space.axes.T
     # An existing label is held at even odds there, which penalises a change either way.
     held_at, held_from = (0.5, 0) if label in model.labels else (0, _NEW_LOG_ODDS)
-    count = len(background)
-    design = np.pad(np.vstack([inputs[:, own:], background]), ((0, 0), (0, 1)), constant_values=1)
+    count = len(landmarks)
+    design = np.pad(np.vstack([inputs[:, own:], landmarks]), ((0, 0), (0, 1)), constant_values=1)
     offsets = np.append(start.log_odds(inputs), np.full(count, held_from))
     targets = np.append(present, np.full(count, held_at))
-    shares = np.append(weights, np.full(count, _BACKGROUND_CLIPS / count))
+    # With no absent clip, those sounds are all that the present ones can be told from.
+    clips = max(_LANDMARK_CLIPS, 2 * weights.sum() * present.all())
+    shares = np.append(weights, np.full(count, clips / count))
 
     def cost(change: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         log_odds = offsets + design @ change.astype(np.float32)

@@ -1,13 +1,14 @@
-"""`woodnote adapt`."""
+"""`woodnote adapt` and `woodnote apply`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import woodnote
 from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table
-from woodnote.wording import decimal
+from woodnote.wording import decimal, percent
 
 if TYPE_CHECKING:
     from woodnote.adaptation.cross_validation import Scores
@@ -24,7 +25,9 @@ def adapt(
     group: options.Groups = None,
     unlabelled: Annotated[
         Path | None,
-        typer.Option("--unlabelled", metavar="DIR", help="Recordings without labels, to learn from as well."),
+        typer.Option(
+            "--unlabelled", metavar="DIR", help="The survey's results or recordings, as background."
+        ),
     ] = None,
     complete: options.Complete = False,
     label_column: options.LabelColumn = None,
@@ -32,10 +35,8 @@ def adapt(
     seed: options.Seed = 0,
 ) -> None:
     """Fit the model to your labels, existing or new, in seconds."""
-    from woodnote.workflows.adapt import adapt
-
     with progress("Adapting") as update:
-        done = adapt(
+        done = woodnote.adapt(
             labels,
             out,
             model=model,
@@ -59,8 +60,27 @@ def adapt(
     for trial in done.trials:
         for note in trial.notes:
             say(f'"{trial.label}" {note}')
+        if trial.found_in_mixes is not None:
+            found = percent(trial.found_in_mixes)
+            say(f'"{trial.label}" is found in {found} of its examples when they are laid over the survey.')
+        if trial.survey_share is not None:
+            say(f'"{trial.label}" fires in {percent(trial.survey_share)} of the survey\'s windows.')
+    say("\nThese clips are not a fair sample of your forest, where a label may be wrong far more often.")
+    if all(trial.survey_share is None for trial in done.trials):
+        say("To see how often each fires there, and to spare false alarms, add --unlabelled RESULTS.")
+    say("For its real precision, apply the model, and answer the random sample in review.")
     say(f"\nModel: {done.model}. To use it:")
-    say(f'  woodnote analyze RECORDINGS --model "{done.model}" --out NEW_RESULTS')
+    say(f'  woodnote apply "{done.model}" --to RESULTS')
+
+
+def apply(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from adapt.")],
+    to: Annotated[Path, typer.Option("--to", metavar="DIR", help="The results folder to score.")],
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write the tables only.")] = False,
+) -> None:
+    """Score stored results with an adapted model, without the audio."""
+    woodnote.apply(model, to, report=not no_report)
+    say(f"Results: {to}" if no_report else f"Report: {to / 'report.html'}")
 
 
 def _cells(scores: "Scores | None") -> list[str]:

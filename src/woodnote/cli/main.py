@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import woodnote
-from woodnote.cli.adapt import adapt
+from woodnote.cli.adapt import adapt, apply
 from woodnote.cli.analyze import analyze, watch
 from woodnote.cli.console import printing_messages, say, warn
 from woodnote.cli.demo import demo
@@ -15,6 +15,7 @@ from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
 from woodnote.cli.report import report
 from woodnote.cli.review import review
+from woodnote.cli.search import search
 from woodnote.cli.train import compare, train
 from woodnote.errors import WoodnoteError
 
@@ -34,7 +35,9 @@ app.command()(demo)
 app.command()(report)
 app.command()(review)
 app.command()(export)
+app.command()(search)
 app.command()(adapt)
+app.command()(apply)
 app.command()(evaluate)
 app.command()(train)
 app.command()(compare)

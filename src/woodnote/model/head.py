@@ -13,6 +13,10 @@ def head_inputs(scores: Floats, directions: Floats) -> Floats:
     return np.hstack([np.log(scores / (1 - scores)), directions]).astype(np.float32)
 
 
+def logistic(log_odds: Floats) -> Floats:
+    return (0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2)).astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """A logistic regression on `head_inputs` for each label. It replaces the network's label of that name."""
@@ -22,4 +26,4 @@ class Head:
     bias: Floats
 
     def score(self, inputs: Floats) -> Floats:
-        return (0.5 + 0.5 * np.tanh((inputs @ self.weights + self.bias) / 2)).astype(np.float32)
+        return logistic(inputs @ self.weights + self.bias)

@@ -7,7 +7,7 @@ holds the lock completes a commit that has its marker, and discards one that has
 
 import io
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from woodnote.storage import replace, replacing, writing
 
 LOCK = ".lock"
 _STAGING = ".staging"
+_FILES = "files"
 _MARKER = "committed"
 
 Frames = dict[str, pl.DataFrame]
@@ -44,8 +45,10 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def commit(folder: Path, parts: Iterable[tuple[int, Frames]]) -> None:
-    """Put these frames in place of the parts' tables. The caller holds the lock."""
+def commit(
+    folder: Path, parts: Iterable[tuple[int, Frames]], files: Mapping[str, bytes] | None = None
+) -> None:
+    """Put these frames in place of the parts' tables, and `files` in the folder. It needs the lock."""
     staging = folder / _STAGING
     _settle(folder)
     try:
@@ -56,6 +59,9 @@ def commit(folder: Path, parts: Iterable[tuple[int, Frames]]) -> None:
                 frame.write_parquet(encoded, compression="zstd", compression_level=1)
                 with replacing(staging / f"{part}.{table}") as partial:
                     partial.write_bytes(encoded.getbuffer())
+        for name, content in (files or {}).items():
+            with replacing(staging / _FILES / name) as partial:
+                partial.write_bytes(content)
         with replacing(staging / _MARKER) as partial:
             partial.touch()
     finally:
@@ -79,6 +85,9 @@ def _settle(folder: Path) -> None:
             with writing(target):
                 target.parent.mkdir(exist_ok=True)
                 replace(staging / f"{part}.{table}", target)
+        for path in sorted((staging / _FILES).glob("[!.]*")):
+            with writing(folder / path.name):
+                replace(path, folder / path.name)
     if staging.exists():
         with writing(staging):
             shutil.rmtree(staging)

@@ -124,7 +124,7 @@ def _describe_conflict(folder: Path, stored: Settings, wanted: Settings) -> str:
     if replace(wanted, **{name: old[name] for name in _OPTIONS}) != stored:
         differences.append(
             f"the model {stored.model_name}, {stored.model_fingerprint} "
-            f"(now {wanted.model_name}, {wanted.model_fingerprint})"
+            f"(now {wanted.model_name}, {wanted.model_fingerprint}; leave out `model=` to use the folder's)"
         )
     return (
         f"{folder} was analysed with other settings: {'; '.join(differences)}. Such rows cannot be mixed. "

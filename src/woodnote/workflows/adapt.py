@@ -1,23 +1,25 @@
 """Fit a model to a user's own labels, in the base install."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
+from scipy.special import logit
 
 from woodnote.adaptation.cross_validation import THRESHOLD, Trial, own_labels, try_label
-from woodnote.adaptation.inputs import read_inputs, sample_windows
-from woodnote.adaptation.regression import current_line
+from woodnote.adaptation.inputs import read_inputs
+from woodnote.adaptation.regression import current_line, with_lines
+from woodnote.adaptation.unlabelled import Unlabelled
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.summary import label_counts, nothing_to_fit, summary_lines
 from woodnote.evaluation.splits import check_seed
 from woodnote.model.file import check_replaceable, load_model, save_model
-from woodnote.model.head import Head
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
 from woodnote.results.reading import open_results
@@ -45,7 +47,7 @@ def adapt(
     model: Model | PathLike[str] | str | None = None,
     thresholds: Path | str | Mapping[str, float] | None = None,
     groups: Mapping[str, str] | None = None,
-    unlabelled: str | Path | None = None,
+    unlabelled: PathLike[str] | str | None = None,
     complete: bool = False,
     label_column: str | None = None,
     min_confidence: float = MIN_CONFIDENCE,
@@ -71,7 +73,8 @@ def adapt(
         "biophony", "geophony" or "anthrophony" for any of the labels. A new label is otherwise in no group,
         unless it is gunshot, chainsaw or dog.
     unlabelled
-        A folder of recordings to learn from as well.
+        A survey's results or recordings, whose windows teach a new label what the forest sounds like
+        without it. By default, the results given as `model`.
     complete
         Whether every sound was annotated, so that unannotated time counts as absent.
     label_column
@@ -98,23 +101,29 @@ def adapt(
     ).respelled(base.labels)
     new = [label for label in label_set.labels if label not in base.labels]
     grouped = chosen_groups((*base.labels, *new), groups, earlier=base.groups)
-    sample = sample_windows(Path(unlabelled).expanduser(), seed) if unlabelled else None
+    if unlabelled is None and _is_results(model):
+        unlabelled = model
+    survey = Unlabelled.draw(Path(unlabelled).expanduser(), base, seed, on_progress) if unlabelled else None
 
     label_set, inputs = read_inputs(label_set, base, on_progress)
     for line in summary_lines(label_set):
         _log.info(line)
     chosen = _choose_labels(base, label_set)
-    unlabelled_inputs = None
-    if sample:
-        unlabelled_inputs = read_inputs(sample, base, on_progress)[1]
-        _log.info(f"{len(unlabelled_inputs):,} unlabelled windows from {unlabelled}")
+    if unlabelled and survey:
+        _log.info(f"{len(survey.inputs):,} unlabelled windows from {Path(unlabelled)}")
 
     trials = []
     for label in chosen:
-        trials.append(try_label(base, label, label_set, inputs, unlabelled_inputs, seed))
+        is_new = not own_labels(base, label)
+        background = survey.background(label, label_set, base, seed) if survey and is_new else None
+        trials.append(try_label(base, label, label_set, inputs, background, seed))
         if on_progress:
             on_progress(len(trials), len(chosen))
-    fitted = _with_trials(base, trials)
+
+    lines = {label: line for trial in trials for label, line in trial.lines.items()}
+    fitted = with_lines(base, lines, dict.fromkeys(lines, THRESHOLD))
+    if survey:
+        trials = [replace(trial, survey_share=_share(fitted, trial.label, survey)) for trial in trials]
     grouped = {label: group for label, group in grouped.items() if label in fitted.labels}
     fitted = replace(fitted, name=f"{storable(out.stem)} (from {base.name})", groups=grouped)
     for label in new:
@@ -129,10 +138,14 @@ def adapt(
     return Adaptation(out, tuple(trials))
 
 
+def _is_results(model: Model | PathLike[str] | str | None) -> TypeGuard[PathLike[str] | str]:
+    return isinstance(model, PathLike | str) and Path(model).expanduser().is_dir()
+
+
 def _starting_model(
     given: Model | PathLike[str] | str | None, thresholds: Path | str | Mapping[str, float] | None
 ) -> Model:
-    if isinstance(given, PathLike | str) and Path(given).expanduser().is_dir():
+    if _is_results(given):
         results = open_results(given, thresholds=thresholds)
         model = results.load_model()
         return replace(model, thresholds={label: results.thresholds[label] for label in model.labels})
@@ -147,22 +160,18 @@ def _choose_labels(base: Model, label_set: LabelSet) -> list[str]:
         own = set(own_labels(base, count.label))
         if named := sorted(own.intersection(label_set.labels) - {count.label}):
             _log.info(f'"{count.label}" is not fitted: the model answers it with {", ".join(named)}.')
-        elif count.absent and (count.present or own):
+        elif count.absent if own else count.present:
             chosen.append(count.label)
         else:
-            _log.info(
-                f'"{count.label}" is not fitted: no clip marks it {"present" if count.absent else "absent"}.'
-            )
+            _log.info(f'"{count.label}" is not fitted: no clip marks it {"absent" if own else "present"}.')
     if not chosen:
         raise nothing_to_fit(label_set)
     return chosen
 
 
-def _with_trials(base: Model, trials: Sequence[Trial]) -> Model:
-    fitted = {label: line for trial in trials for label, line in trial.lines.items()}
-    lines = {label: current_line(base, label) for label in (base.head.labels if base.head else ())} | fitted
-    if not lines:
-        return base
-    weights = np.column_stack([line.weights for line in lines.values()])
-    head = Head(tuple(lines), weights, np.array([line.bias for line in lines.values()], np.float32))
-    return replace(base, head=head, thresholds=base.thresholds | dict.fromkeys(fitted, THRESHOLD))
+def _share(model: Model, label: str, survey: Unlabelled) -> float:
+    found = [
+        current_line(model, own).log_odds(survey.inputs) >= logit(model.thresholds[own])
+        for own in own_labels(model, label)
+    ]
+    return float(np.any(found, axis=0).mean())

@@ -154,9 +154,9 @@ def acoustic_indices(
 
     Examples
     --------
-    >>> noise = np.random.default_rng(0).normal(0, 0.1, 90 * 48_000)
-    >>> woodnote.acoustic_indices(noise, 48_000)["end_s"].to_list()
-    [60.0, 90.0]
+    >>> samples, rate = woodnote.read_audio("recordings/oak/20240516_060000.wav", end_s=12)
+    >>> woodnote.acoustic_indices(samples, rate, index_seconds=10)["end_s"].to_list()
+    [10.0, 12.0]
     """
     stream, model = open_array(samples, rate, channel), load_model(model)
     settings = Settings.for_model(model, indices=indices, index_seconds=index_seconds, denoise=denoise)
@@ -172,7 +172,8 @@ def acoustic_indices(
 def spectrogram(samples: ArrayLike, rate: float, *, channel: int | None = None) -> Spectrogram:
     """The spectrogram that the classifier hears, and that the functions of `woodnote.indices` take.
 
-    As in `analyze`, windows of digital silence or of a dead microphone are left out.
+    It holds all of the audio. `analyze` leaves out windows of digital silence, and those that it takes for a
+    dead microphone, such as plain noise.
 
     Parameters
     ----------
@@ -191,7 +192,7 @@ def spectrogram(samples: ArrayLike, rate: float, *, channel: int | None = None) 
     """
     stream = open_array(samples, rate, channel)
     windows = read_windows(stream.blocks(RATE_HZ), stream.sample_rate)
-    kept = [(window.power, window.times_s) for window in windows if window.usable and len(window.power)]
+    kept = [(window.power, window.times_s) for window in windows if len(window.power)]
     times_s = np.concatenate([np.empty(0), *(times_s for _, times_s in kept)])
     return Spectrogram(tuple(power for power, _ in kept), times_s, stream.sample_rate)
 

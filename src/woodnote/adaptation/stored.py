@@ -1,0 +1,123 @@
+"""Scoring a results folder's windows with another head on the same network, without their audio."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from woodnote.adaptation.regression import current_line, with_lines
+from woodnote.analysis.classifier import windows_table
+from woodnote.analysis.settings import Settings
+from woodnote.columns import Column, Table
+from woodnote.dsp.spectrogram import Floats
+from woodnote.errors import WoodnoteError
+from woodnote.model.file import model_bytes
+from woodnote.model.head import head_inputs, logistic
+from woodnote.model.model import Model
+from woodnote.results.commit import Frames, commit
+from woodnote.results.folder import open_writer
+from woodnote.results.frames import with_all_columns
+from woodnote.results.layout import MANIFEST, MODEL, list_parts, read_part
+from woodnote.results.manifest import Manifest, manifest_bytes, read_manifest
+from woodnote.results.reading import Results
+
+# A corrected label's score as the network gave it, kept so that a correction can be undone exactly.
+_UNADAPTED = "{}_score_unadapted"
+# Windows that are restored together. More would leave the processor's cache.
+_BATCH = 2048
+
+
+def share_a_network(one: Model, other: Model) -> bool:
+    return len({replace(m, head=None, thresholds={}, groups={}).fingerprint for m in (one, other)}) == 1
+
+
+def has_residual() -> pl.Expr:
+    """False for windows that a folder of format 1 stored."""
+    return pl.col("residual").arr.first() > 0
+
+
+def stored_inputs(windows: pl.DataFrame, model: Model) -> Floats:
+    """The `head_inputs` of classified windows that `model` scored."""
+    own = len(model.network.labels)
+    scores = windows.select(f"{label}_score" for label in model.network.labels).to_numpy()
+    directions = model.space.restore(windows["embedding"].to_numpy(), windows["residual"].to_numpy())
+    inputs = head_inputs(scores, directions)
+    for place, label in enumerate(model.network.labels):
+        if model.head and label in model.head.labels:
+            line = current_line(model, label)
+            inputs[:, place] -= directions @ line.weights[own:] + line.bias
+        if (name := _UNADAPTED.format(label)) in windows.columns:
+            kept = head_inputs(windows.select(name).to_numpy(), directions[:, :0])[:, 0]
+            inputs[:, place] = np.where(np.isnan(kept), inputs[:, place], kept)
+    return inputs
+
+
+def rescore(results: Results, given: Model) -> list[str]:
+    """Make `given` the folder's model, in one step, and return the labels whose scores changed.
+
+    Labels that only the folder's model has are kept, so several fitted models can be applied in turn.
+    """
+    old = results.load_model()
+    if not share_a_network(old, given):
+        raise WoodnoteError(
+            f"The model {given.name} has another network than {old.name}, which scored {results.path}, so it "
+            "needs the audio. Analyse with it into a new folder, or adapt with these results as `model=`."
+        )
+    kept = [label for label in old.labels if label not in given.labels]
+    new = with_lines(given, {label: current_line(old, label) for label in kept}, old.thresholds)
+    new = replace(new, groups={**{k: v for k, v in old.groups.items() if k in kept}, **given.groups})
+    changed = [
+        label
+        for label in new.labels
+        if label not in old.labels or not current_line(old, label).equals(current_line(new, label))
+    ]
+    with open_writer(results.path, results.settings, model=old):
+        stored = read_manifest(results.path)
+        manifest = _manifest(stored, new, changed)
+        parts = _rescored_parts(
+            results, stored.tables["windows"], manifest.tables["windows"], old, new, changed
+        )
+        commit(results.path, parts, {MANIFEST: manifest_bytes(manifest), MODEL: model_bytes(new)})
+    return changed
+
+
+def _manifest(stored: Manifest, new: Model, changed: list[str]) -> Manifest:
+    of_model = ("model_fingerprint", "model_name", "labels", "thresholds", "groups")
+    settings = replace(stored.settings, **{name: getattr(Settings.for_model(new), name) for name in of_model})
+    unadapted = (
+        Column(_UNADAPTED.format(label), "float32", f"The score for {label} before the model was adapted")
+        for label in changed
+        if label in new.network.labels
+    )
+    # Without their old columns, the changed labels count as scored by the new model.
+    before = stored.tables["windows"]
+    columns = (*(c for c in before.columns if c.label not in changed), *unadapted)
+    manifest = replace(stored, tables=stored.tables | {"windows": replace(before, columns=columns)})
+    manifest = manifest.joined_by(Manifest.of(settings))
+    order = {column.name: place for place, column in enumerate(windows_table(settings).columns)}
+    table = manifest.tables["windows"]
+    ordered = tuple(sorted(table.columns, key=lambda column: order.get(column.name, len(order))))
+    return replace(manifest, tables=manifest.tables | {"windows": replace(table, columns=ordered)})
+
+
+def _rescored_parts(
+    results: Results, before: Table, after: Table, old: Model, new: Model, changed: list[str]
+) -> Iterator[tuple[int, Frames]]:
+    lines = [current_line(new, label) for label in changed]
+    corrected = [label for label in changed if label in new.network.labels]
+    for part in list_parts(results.path, "files") if changed else ():
+        windows = read_part(results.path, before, part)
+        scores = np.empty((windows.height, len(changed)), np.float32)
+        unadapted = np.empty((windows.height, len(corrected)), np.float32)
+        for at in range(0, windows.height, _BATCH):
+            # Windows without scores give NaN throughout.
+            inputs = stored_inputs(windows[at : at + _BATCH], old)
+            scores[at : at + _BATCH] = logistic(np.column_stack([line.log_odds(inputs) for line in lines]))
+            unadapted[at : at + _BATCH] = logistic(
+                inputs[:, [new.labels.index(label) for label in corrected]]
+            )
+        names = [*(f"{label}_score" for label in changed), *map(_UNADAPTED.format, corrected)]
+        columns = zip(names, np.hstack([scores, unadapted]).T, strict=True)
+        windows = windows.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in columns)
+        yield part, {"windows": with_all_columns(windows, after)}

@@ -26,7 +26,7 @@ PAGES = {
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
 }
 COMMANDS = typer.main.get_command(app).commands
-QUICK = ("analyze", "report", "export", "adapt", "evaluate")
+QUICK = ("analyze", "report", "export", "adapt", "evaluate", "apply", "search", "contrast")
 # On other pages, a command is only parsed if it names a file that the made-up survey lacks.
 WALKED_THROUGH = (
     "README.md",
@@ -59,7 +59,18 @@ def parsed(name, arguments):
 
 def has_inputs(name, arguments):
     given = parsed(name, arguments)
-    names = ("inputs", "folder", "labels", "model", "sites", "weather", "thresholds", "second", "unlabelled")
+    names = (
+        "inputs",
+        "folder",
+        "labels",
+        "model",
+        "sites",
+        "weather",
+        "thresholds",
+        "second",
+        "unlabelled",
+        "clips",
+    )
     values = [
         given[key] if isinstance(given[key], tuple | list) else [given[key]] for key in given if key in names
     ]
@@ -85,6 +96,7 @@ def survey(tmp_path_factory):
         state = "present" if file["start_clock"].hour in dawn else "absent"
         answers = [Decision(file["recording_id"], at, at + 5, "birds", state, "test") for at in (0.0, 10.0)]
         store.add(as_analysed(results, file), answers)
+    shutil.copy(folder / "recordings" / "oak" / "20240516_060000.wav", folder / "call.wav")
     woodnote.export(results.path, "labels", folder / "labels.csv")
     woodnote.adapt(folder / "labels.csv", folder / "forest.woodnote")
     return folder

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from woodnote.workflows.arrays import read_audio as read_audio
     from woodnote.workflows.arrays import spectrogram as spectrogram
     from woodnote.workflows.compare import compare as compare
+    from woodnote.workflows.contrast import contrast as contrast
     from woodnote.workflows.demo import demo as demo
     from woodnote.workflows.evaluate import evaluate as evaluate
     from woodnote.workflows.export import export as export
@@ -47,6 +48,7 @@ _HOMES = {
     "apply": "workflows.apply",
     "classify": "workflows.arrays",
     "compare": "workflows.compare",
+    "contrast": "workflows.contrast",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",

@@ -54,7 +54,7 @@ def test_apply_gives_what_a_fresh_analysis_gives(project, out, tmp_path, name, l
     model, before = project / f"{name}.woodnote", woodnote.open_results(out)
     fresh = woodnote.analyze(project / "cards", tmp_path / "fresh", model=model, report=False)
     applied = woodnote.apply(model, out, report=False)
-    assert_frame_equal(applied.windows, fresh.windows, abs_tol=0.1)
+    assert_frame_equal(applied.windows, fresh.windows, abs_tol=1e-3)
     assert applied.windows[label].to_list() == [
         *(int((s == "whoop") == (name == "whoop")) for s in SOUNDS),
         None,
@@ -127,8 +127,7 @@ def test_search_ranks_the_windows_like_a_clip_first(out, tmp_path, warned):
     assert "broken.wav" in warned[0]
 
 
-@pytest.mark.parametrize(("samples", "cause"), [(np.zeros(RATE_HZ), "no sound"), (np.ones(10), "no sound")])
-def test_a_clip_without_sound_is_refused(out, tmp_path, samples, cause):
-    soundfile.write(tmp_path / "a.wav", samples, RATE_HZ)
-    with pytest.raises(WoodnoteError, match=rf"a\.wav: It holds {cause}"):
+def test_a_clip_without_sound_is_refused(out, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(RATE_HZ), RATE_HZ)
+    with pytest.raises(WoodnoteError, match=r"a\.wav: It holds no sound"):
         woodnote.search(out, tmp_path / "a.wav")

@@ -47,7 +47,7 @@ def test_the_bundled_file_names_no_path_of_the_computer_that_made_it():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "upgrade Woodnote"),
+        ({"format_version": 3}, "upgrade Woodnote"),
         ({"thresholds": {"birds": 0.5}}, "do not match"),
         ({"thresholds": dict.fromkeys(DESCRIPTION["thresholds"], 50)}, "outside 0 to 1"),
         ({"front_end": {"hop": 1}}, "impossible front end"),

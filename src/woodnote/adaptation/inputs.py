@@ -8,14 +8,12 @@ import numpy as np
 
 from woodnote.annotations.clips import ClipReader, LabelSet
 from woodnote.dsp.spectrogram import Floats
-from woodnote.model.head import head_inputs
 from woodnote.model.model import Model
 
 
 def inputs_of(samples: Floats, model: Model) -> Floats:
     """One row of `head_inputs`, for up to 5 s of 24 kHz audio."""
-    scores, features = model.network.run(model.front_end.window(samples[None]))
-    return head_inputs(scores, model.space.directions(features))
+    return model.head_inputs(*model.network.run(model.front_end.window(samples[None])))
 
 
 def read_inputs(

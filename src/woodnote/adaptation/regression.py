@@ -82,7 +82,8 @@ def with_lines(model: Model, lines: Mapping[str, Line], thresholds: Mapping[str,
     every = {label: current_line(model, label) for label in (model.head.labels if model.head else ())}
     every |= lines
     weights = np.column_stack([line.weights for line in every.values()])
-    head = Head(tuple(every), weights, np.array([line.bias for line in every.values()], np.float32))
+    bias = np.array([line.bias for line in every.values()], np.float32)
+    head = Head(tuple(every), weights, bias, model.head.reads_stored if model.head else True)
     return replace(
         model, head=head, thresholds=model.thresholds | {label: thresholds[label] for label in lines}
     )

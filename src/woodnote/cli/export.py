@@ -12,7 +12,7 @@ from woodnote.cli.console import say
 from woodnote.cli.weather import WeatherFlags
 from woodnote.options import takes
 
-_TABLE = "files, windows, indices, hourly, daily, weather, raven, audacity, clips or labels."
+_TABLE = "files, windows, indices, hourly, daily, deployments, weather, raven, audacity, clips or labels."
 _TO = "A name ending in .csv or .parquet; for raven, audacity and clips, a folder."
 
 

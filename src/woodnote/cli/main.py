@@ -10,6 +10,7 @@ import woodnote
 from woodnote.cli.adapt import adapt, apply
 from woodnote.cli.analyze import analyze, watch
 from woodnote.cli.console import printing_messages, say, warn
+from woodnote.cli.contrast import contrast
 from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
@@ -33,6 +34,7 @@ app.command()(analyze)
 app.command()(watch)
 app.command()(demo)
 app.command()(report)
+app.command()(contrast)
 app.command()(review)
 app.command()(export)
 app.command()(search)

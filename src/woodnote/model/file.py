@@ -19,7 +19,8 @@ from woodnote.model.space import EMBEDDING_SIZE, FeatureSpace
 from woodnote.storage import replacing
 from woodnote.taxonomy import GROUPS
 
-FORMAT_VERSION = 1
+# A head of version 1 reads the network's features unrounded.
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).with_name("bundled.woodnote")
 MAX_UNPACKED_BYTES = 300_000_000
 
@@ -31,7 +32,7 @@ def save_model(model: Model, path: Path) -> None:
 
 def model_bytes(model: Model) -> bytes:
     description = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if model.head and model.head.reads_stored else 1,
         "name": model.name,
         "front_end": asdict(model.front_end),
         "network_labels": model.network.labels,
@@ -107,8 +108,9 @@ def _read(archive: zipfile.ZipFile) -> Model:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
     description = json.loads(archive.read("model.json"))
-    if description["format_version"] != FORMAT_VERSION:
-        raise ValueError(f"its format version is {description['format_version']}, so upgrade Woodnote")
+    version = description["format_version"]
+    if version not in (1, FORMAT_VERSION):
+        raise ValueError(f"its format version is {version}, so upgrade Woodnote")
 
     def array(name: str, *shape: int) -> Floats:
         return np.frombuffer(archive.read(f"{name}.f32"), "<f4").reshape(shape)
@@ -125,7 +127,9 @@ def _read(archive: zipfile.ZipFile) -> Model:
         thresholds={label: float(value) for label, value in description["thresholds"].items()},
         parameters=int(description["parameters"]),
         multiply_adds=int(description["multiply_adds"]),
-        head=Head(head_labels, array("weights", -1, count), array("bias", count)) if count else None,
+        head=Head(head_labels, array("weights", -1, count), array("bias", count), version > 1)
+        if count
+        else None,
         groups=dict(description.get("groups", {})),
     )
 

@@ -24,6 +24,8 @@ class Head:
     labels: tuple[str, ...]
     weights: Floats
     bias: Floats
+    # Whether it reads features as a results folder stores them, so that `apply` gives exactly its scores.
+    reads_stored: bool = True
 
     def score(self, inputs: Floats) -> Floats:
         return logistic(inputs @ self.weights + self.bias)

@@ -75,6 +75,7 @@ class Model:
         digest.update(repr((self.labels, self.front_end, sorted(self.thresholds.items()))).encode())
         for array in self.arrays.values():
             digest.update(array.tobytes())
+        digest.update(b"stored" if self.head and self.head.reads_stored else b"")
         return digest.hexdigest()[:16]
 
     @property
@@ -96,10 +97,17 @@ class Model:
         """Score one or more 24 kHz clips of any lengths up to 5 s."""
         return Prediction.join([self.predict(clip[None]) for clip in clips])
 
+    def head_inputs(self, scores: Floats, features: Floats) -> Floats:
+        """What this model's head reads, or would read, given the network's outputs."""
+        if self.head and not self.head.reads_stored:
+            return head_inputs(scores, self.space.directions(features))
+        stored = self.space.embeddings(features), self.space.residuals(features)
+        return head_inputs(scores, self.space.restore(*stored))
+
     def predict_mel(self, mel: Floats) -> Prediction:
         scores, features = self.network.run(mel)
         if self.head:
-            fitted = self.head.score(head_inputs(scores, self.space.directions(features)))
+            fitted = self.head.score(self.head_inputs(scores, features))
             scores = np.pad(scores, ((0, 0), (0, len(self.labels) - scores.shape[1])))
             scores[:, [self.labels.index(label) for label in self.head.labels]] = fitted
         return Prediction(scores, features, *self.space.locate(features))

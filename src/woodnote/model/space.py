@@ -41,11 +41,15 @@ class FeatureSpace:
         """Unit vectors from the mean, so that a faint sound and a clear one are alike."""
         return _unit(features - self.mean)
 
+    def embeddings(self, features: Floats) -> NDArray[np.int8]:
+        """Each row's direction along the axes, as bytes."""
+        return np.rint(127 * _unit((features - self.mean) @ self.axes)).astype(np.int8)
+
     def locate(self, features: Floats) -> tuple[NDArray[np.int8], Floats]:
-        """Each row's direction as bytes, and its cosine distance to the nearest landmark, from 0 to 1."""
+        """Each row's embedding, and its cosine distance to the nearest landmark, from 0 to 1."""
         directions = _unit((features - self.mean) @ self.axes)
         closeness = (self.landmarks @ directions.T).max(axis=0)
-        return np.rint(127 * directions).astype(np.int8), np.clip(1 - closeness, 0, 1)
+        return self.embeddings(features), np.clip(1 - closeness, 0, 1)
 
     def residuals(self, features: Floats) -> NDArray[np.uint8]:
         """The part of each row's direction that its embedding leaves out, as bytes."""

@@ -197,9 +197,10 @@ class Results:
         return {file_id: (folder, file) for file_id, folder, file in rows}
 
     def _summary(self, every: str) -> pl.DataFrame:
+        from woodnote.stats.deployments import with_deployments
         from woodnote.stats.summaries import summary
 
-        return summary(self, every)
+        return with_deployments(summary(self, every), self, every)
 
     def _scan(self, table: str, file_ids: Collection[str] | None) -> pl.LazyFrame:
         return self._placed(self._stored(table, file_ids), file_ids)

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import polars as pl
 
 from woodnote.annotations.names import checked_label
-from woodnote.annotations.reviewed import reviewed_clips
-from woodnote.annotations.write import write_labels
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.clips import USUAL_LIMIT, write_clips
 from woodnote.exports.events import chosen_files
+from woodnote.exports.labels import write_reviewed
 from woodnote.exports.markers import write_audacity, write_raven
 from woodnote.exports.request import Request
 from woodnote.exports.tables import table_rows, write_table
@@ -24,6 +23,7 @@ from woodnote.results.audio_paths import audio_folder
 from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
+from woodnote.stats.deployments import deployments_table
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.values import CellError
 from woodnote.weather.options import WeatherOptions
@@ -180,10 +180,8 @@ def _clips(request: Request, given: _Export) -> None:
 
 
 def _labels(request: Request, given: _Export) -> None:
-    if request.to.suffix.lower() != ".csv":
-        raise WoodnoteError(f"Labels are written as CSV. Give `to=` a name ending in .csv, not {request.to}.")
     follow_recordings(request.results, request.audio)
-    write_labels(reviewed_clips(find_store(request.results, given.labels), given.reviewer), request.to)
+    write_reviewed(request, find_store(request.results, given.labels), given.reviewer)
 
 
 _PLACE_AND_TIME = ("site", "since", "until")
@@ -195,6 +193,7 @@ _KINDS = {
     "indices": _Kind(_PLACE_AND_TIME, _stored),
     "hourly": _Kind(_PLACE_AND_TIME, _summary),
     "daily": _Kind(_PLACE_AND_TIME, _summary),
+    "deployments": _Kind((), lambda request, _: deployments_table(request.results)),
     "weather": _Kind(_OF_WEATHER, lambda request, given: weather_table(request.results, given)),
     "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
     "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),

@@ -1,6 +1,6 @@
 """Choosing windows by site, time, label and score, for the review app and the exports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -74,6 +74,10 @@ class WindowTable:
     def numbered(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Those of `rows` whose `file_id` is one of `files`, with its position as `recording`."""
         return rows.join(self.files.lazy().select("file_id").with_row_index("recording"), on="file_id")
+
+    def numbers(self, recording_ids: Iterable[str]) -> list[int]:
+        """The positions in `files` of those of these recordings that count."""
+        return sorted(self._numbers[identity] for identity in self._numbers.keys() & recording_ids)
 
     def row(self, recording_id: str, start_s: float) -> int | None:
         """The row of this window, if the results have it."""

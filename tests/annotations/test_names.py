@@ -5,12 +5,13 @@ import pytest
 
 import woodnote
 from tests.annotations.projects import recording, said, table
+from tests.results.factory import make_results, make_settings
+from tests.results.factory import recording as analysed
 from woodnote.annotations.names import checked_label, near_duplicates
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.summary import summary_lines
 from woodnote.errors import WoodnoteError
 from woodnote.evaluation.scenes import true_scenes
-from woodnote.results.presence import check_labels
 from woodnote.taxonomy import GUANGZHOU_SCENES, SOURCES
 
 
@@ -76,7 +77,8 @@ def test_no_label_takes_the_name_of_a_results_column(read, tmp_path):
     labels = read(*(column.title() for column in columns), "*;^a$").labels
     assert len(labels) == len(columns) + 2
     assert not {label.casefold() for label in labels} & columns
-    check_labels(labels)
+    settings = make_settings(labels)
+    assert make_results(tmp_path / "fitted", [analysed(settings=settings)], settings).labels == labels
 
 
 def test_a_typed_label_is_named_as_the_reader_would():

@@ -72,6 +72,14 @@ def test_an_unrecorded_export_with_an_added_column_is_its_owners(results, tmp_pa
         woodnote.export(results, "windows", path)
 
 
+@pytest.mark.parametrize("table", ["files", "indices", "hourly"])
+def test_an_unrecorded_table_is_known_by_its_columns(results, tmp_path, table):
+    path = woodnote.export(results, table, tmp_path / "t.csv")
+    (results.path / RECORD).unlink()
+    woodnote.export(results.path, table, path, clock_offset="+9")
+    assert "+09:00" in path.read_text()
+
+
 def test_two_analyses_may_take_turns_at_one_file(results, tmp_path):
     other = shutil.copytree(results.path, tmp_path / "other")
     for folder, threshold, share in [

@@ -128,7 +128,7 @@ def test_other_unused_columns_are_named_if_they_could_matter(tmp_path, warned, h
 
 
 def test_spellings_of_one_habitat_are_one_group(tmp_path):
-    sites = read(tmp_path, "site,habitat\na,Old oak\nb,old  OAK\nc,NA\nd,none").sites
+    sites = read(tmp_path, "site,habitat\na,Old oak\nb,ｏld  OAK.\nc,NA\nd,none").sites
     assert [site.own_columns["habitat"] for site in sites.values()] == ["Old oak", "Old oak", None, "none"]
 
 

@@ -18,7 +18,7 @@ from woodnote.tables.write import as_text, stream_csv
 _OFFSETS = {"time": "utc_offset_s", "local_start_time": "utc_offset_s", "start_time": "clock_offset_s"}
 # How the tables begin that nobody types: files, windows and indices, summaries, and the list of clips.
 _FIRST_COLUMNS = (
-    ["file_id", "file", "input_folder", "recording_id"],
+    ["file_id", "file", "site", "start_time", "time_source"],
     ["file_id", "file", "site", "start_s", "end_s"],
     ["site", "time", "utc_offset_s", "recorded_s", "windows"],
     ["clip", "label", "score", "site", "time"],

@@ -50,6 +50,7 @@ _COLUMNS: Expected = {
     ),
     "clock correction": (re.compile(r"(?i)^(clock|time)?.?correction"),),
 }
+_CELLS_TO_JUDGE_BY = 100
 _PURPOSES = {
     "the dates": ("start", "start time", "end", "end time"),
     "the position": ("latitude", "longitude", "coordinates"),
@@ -80,7 +81,7 @@ def read_columns(source: Path | Frame) -> Table:
 
 def _holds(heading: str, cells: Iterable[str]) -> str | None:
     """What a column of the user's own holds, if that is something that Woodnote could have used."""
-    filled = [cell[:80] for cell in cells if not is_missing(cell)]
+    filled = [cell[:80] for cell in cells if not is_missing(cell)][:_CELLS_TO_JUDGE_BY]
 
     def mostly(test: Callable[[str], object]) -> bool:
         return 2 * sum(map(bool, map(test, filled))) >= len(filled) > 0

@@ -14,13 +14,13 @@ from woodnote.sites.zones import parse_zone
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.read import Table
 from woodnote.tables.sheets import Frame, too_large
-from woodnote.tables.values import CellError, is_missing, quoted
+from woodnote.tables.values import CellError, is_missing, plain, quoted
 
 MAX_DEPLOYMENTS = 10_000
 MAX_DEPLOYMENTS_OF_A_RECORDER = 200
 
 # What R, pandas and spreadsheets write for no value. `none` and `-` may be a user's own level.
-_NO_VALUE = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"})
+_NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"})
 
 
 @dataclass(frozen=True)
@@ -95,16 +95,23 @@ def _site_names(table: Table) -> list[str]:
 
 
 def _spelt_alike(cells: list[str]) -> list[str]:
-    """Cells that differ only in case or spaces take the first one's spelling."""
+    """Cells that differ only in case, spaces, letter width or a last full stop take the first's spelling."""
     spellings: dict[str, str] = {}
-    return [spellings.setdefault(name_key(" ".join(cell.split())), cell) for cell in cells]
+    return [
+        spellings.setdefault(
+            " ".join(plain(cell).lower().split()).rstrip("."), unicodedata.normalize("NFC", cell)
+        )
+        for cell in cells
+    ]
 
 
 def _own_columns(table: Table) -> list[dict[str, str | None]]:
-    columns = {heading: _spelt_alike(cells) for heading, cells in table.others().items()}
+    columns = {
+        heading: _spelt_alike(["" if cell in _NO_VALUE else cell for cell in cells])
+        for heading, cells in table.others().items()
+    }
     return [
-        {heading: None if cells[row] in _NO_VALUE else cells[row] for heading, cells in columns.items()}
-        for row in range(len(table.rows))
+        {heading: cells[row] or None for heading, cells in columns.items()} for row in range(len(table.rows))
     ]
 
 

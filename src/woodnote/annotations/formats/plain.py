@@ -4,7 +4,13 @@ import re
 from dataclasses import replace
 
 from woodnote.annotations.formats.columns import Choices, column_names, files, spans
-from woodnote.annotations.formats.verdicts import is_verdict_heading, ticks, with_verdicts
+from woodnote.annotations.formats.verdicts import (
+    CHECKMARKS,
+    is_verdict_heading,
+    place_columns,
+    ticks,
+    with_verdicts,
+)
 from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.annotations.names import label_key
 from woodnote.errors import WoodnoteError
@@ -49,7 +55,7 @@ def read_generic(table: Table, column: int, choices: Choices) -> Sheet:
 
 def read_ticked(table: Table) -> Sheet | None:
     """A column for each label, of 1 and 0, yes and no, or ticks. None if the table is not like that."""
-    places = {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
+    places = place_columns(table)
     labels = {
         column: name
         for column, name in enumerate(table.header)
@@ -62,7 +68,9 @@ def read_ticked(table: Table) -> Sheet | None:
     if any(tick is None and not is_missing(cell) for cell, tick in zip(cells, found, strict=True)):
         return None
     # On a sheet of nothing but ticks, an empty cell is the only way to say no.
-    if False not in found and all(cell.lower() in "x✓✔√" or is_missing(cell) for cell in cells):
+    if False not in found and all(
+        cell in CHECKMARKS or cell.lower() == "x" or is_missing(cell) for cell in cells
+    ):
         found = [tick if cell else False for cell, tick in zip(cells, found, strict=True)]
     names = [
         tuple(

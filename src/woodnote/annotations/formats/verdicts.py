@@ -8,7 +8,7 @@ from woodnote.tables.read import Table, header_key
 from woodnote.tables.values import WRONG, is_missing, parse_verdict, quoted
 from woodnote.wording import counted, listed
 
-_CHECKMARKS = frozenset("✓✔√")
+CHECKMARKS = frozenset("✓✔√")
 # Matched against a heading's letters. "Not checked" may only mean "not yet", so it denies nothing.
 _IS_RIGHT = re.compile(
     r"(?:is|id|label)?(?:correct|right|ok|valid|true|tp|truepositive|accept|accepted|keep|present|presence"
@@ -22,7 +22,7 @@ _WAS_CHECKED = re.compile(r"(?:is|manually)?(?:verified|validated|confirmed|chec
 
 def ticks(cells: list[str]) -> list[bool | None]:
     """Yes, no or neither. An x is a tick, except beside check marks, where it is a cross."""
-    x_is_tick = _CHECKMARKS.isdisjoint(cells)
+    x_is_tick = CHECKMARKS.isdisjoint(cells)
     return [x_is_tick if cell.lower() == "x" else parse_verdict(cell) for cell in cells]
 
 
@@ -30,10 +30,14 @@ def is_verdict_heading(heading: str) -> bool:
     return any(pattern.fullmatch(header_key(heading)) for pattern in (_IS_RIGHT, _IS_WRONG, _WAS_CHECKED))
 
 
+def place_columns(table: Table) -> set[int | None]:
+    return {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
+
+
 def with_verdicts(sheet: Sheet, table: Table, used: set[int | None]) -> Sheet:
     """Apply the table's verdicts to a sheet with a mark for each row. `used` columns hold its labels."""
     marks, judging, unused = list(sheet.marks), [], []
-    skipped = used | {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
+    skipped = used | place_columns(table)
     changed = set()
     for column, heading in enumerate(table.header):
         cells = [row[column] for row in table.rows]
@@ -47,8 +51,8 @@ def with_verdicts(sheet: Sheet, table: Table, used: set[int | None]) -> Sheet:
                     changed.add(row)
         elif _holds_verdicts(heading, cells):
             unused.append(
-                f"Column not used: {quoted(heading)} holds yes and no. If it says which rows are right, "
-                "name it 'correct'."
+                f"Column not used: {quoted(heading)} holds yes and no. If it says which rows are right or "
+                "wrong, name it 'correct' or 'wrong'."
             )
     if judging:
         note = f"{counted(len(changed), 'row')} made absent or unknown by {listed(judging)}"

@@ -78,7 +78,7 @@ def test_under_a_second_is_skipped_with_its_time_kept(analyze, seconds):
 
 
 def test_a_window_of_a_long_file_scores_as_the_same_clip(analyze, model):
-    samples = np.concatenate([noise(85), woodland(7)])
+    samples = np.concatenate([noise(85) + tone(300, 85), woodland(7)])
     _, windows, _ = analyze(samples)
     scores = windows.select(f"{label}_score" for label in model.labels).to_numpy()
     clips = [samples[start_s * 24_000 :][:120_000] for start_s in (0, 85, 90)]
@@ -163,7 +163,7 @@ def test_no_signal_never_reads_as_a_quiet_forest(analyze, preset, rate, steps, o
 
 def test_a_silent_stretch_is_left_out_of_its_interval(analyze):
     file, windows, indices = analyze(
-        np.concatenate([noise(7, rate=48_000), np.zeros(8 * 48_000), noise(5, rate=48_000)]), 48_000
+        np.concatenate([woodland(7, rate=48_000), np.zeros(8 * 48_000), woodland(5, rate=48_000)]), 48_000
     )
     assert windows["flag"].to_list() == [None, "dropout", "digital silence", None]
     assert windows["birds_score"].is_null().to_list() == [False, False, True, False]
@@ -175,10 +175,9 @@ def test_a_silent_stretch_is_left_out_of_its_interval(analyze):
     "samples",
     [
         woodland(5) * 1e-4,
-        noise(5, rms=30 * STEP_16_BIT),
         noise(5, rms=STEP_16_BIT) + calls(4000, 5, amplitude=4 * STEP_16_BIT),
     ],
-    ids=["very low gain", "hiss", "calls at the last bits"],
+    ids=["very low gain", "calls at the last bits"],
 )
 def test_faint_sound_is_classified(analyze, samples):
     file, windows, _ = analyze(samples)
@@ -186,9 +185,8 @@ def test_faint_sound_is_classified(analyze, samples):
     assert windows["birds_score"].count() == 1
 
 
-@pytest.mark.parametrize("hum_steps", [0, 10])
-def test_louder_hiss_is_flagged_and_still_classified(analyze, hum_steps):
-    samples = noise(5, rms=10 * STEP_16_BIT) + tone(100, 5, amplitude=hum_steps * STEP_16_BIT)
+def test_hiss_over_a_low_sound_is_flagged_and_still_classified(analyze):
+    samples = noise(5, rms=10 * STEP_16_BIT) + tone(227, 5, amplitude=10 * STEP_16_BIT)
     file, windows, _ = analyze(samples, subtype="PCM_16")
     assert (file["flags"], windows["birds_score"].count()) == ("microphone hiss", 1)
     assert "dead microphone" in file["problem"]

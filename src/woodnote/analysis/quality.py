@@ -6,6 +6,7 @@ import numpy as np
 
 from woodnote.dsp.spectrogram import FFT_SIZE, RATE_HZ, Floats
 from woodnote.indices.comparable import TOP_HZ
+from woodnote.recordings.dead_microphone import ENOUGH_S, SHORTEST_S, is_dead
 
 CLIPPING = "clipping"
 DROPOUT = "dropout"
@@ -15,6 +16,7 @@ HISS = "microphone hiss"
 NARROW_BAND = "narrow band"
 ULTRASONIC = "ultrasonic"
 TRIGGERED = "triggered"
+SLOWED = "time-expanded"
 # Windows with these flags get no scores and stay out of the indices.
 UNUSABLE = (DIGITAL_SILENCE, DEAD_MICROPHONE)
 
@@ -27,7 +29,7 @@ _SILENT_POWER = 10 ** (-160 / 10)
 _EDGE_FRAMES = 2
 # Two steps of 16-bit audio. Level alone proves nothing: the noise must also be white.
 _DEAD_POWER = 10 ** (-84 / 10)
-# Louder white noise may also be a working recorder's own, at a very quiet site, so it keeps its scores.
+# Louder noise that is only roughly white may be a working recorder's own, so it keeps its scores.
 _HISS_POWER = 10 ** (-65 / 10)
 _WHITE_RATIO = 10 ** (3 / 10)
 _WHITE_BAND_BINS = 16
@@ -37,21 +39,29 @@ _HIGHEST_AUDIO_RATE_HZ = 96_000
 
 _WINDOW_NOTES = {
     DIGITAL_SILENCE: "{:g} s of digital silence is not analysed.",
-    DEAD_MICROPHONE: "{:g} s holds only faint digital noise and is not analysed: check the microphone.",
+    DEAD_MICROPHONE: "{:g} s holds only electronic noise and is not analysed: check the microphone.",
     HISS: "{:g} s holds only faint, even hiss, as from a dead microphone: listen before trusting its labels.",
     DROPOUT: "{:g} s is broken by digital silence, which distorts labels and indices.",
     CLIPPING: "{:g} s holds clipping, which distorts labels and indices: lower the recorder's gain.",
 }
 
 
-def window_flag(samples: Floats, power: Floats, recorded_rate_hz: int) -> str | None:
-    """The worst fault of a window, given its 24 kHz samples and their shared spectrogram."""
+def window_flag(
+    samples: Floats, power: Floats, recorded_rate_hz: int, previous: str | None = None
+) -> str | None:
+    """The worst fault of a window, from its 24 kHz samples, their spectrogram and the flag before it."""
     # The first two bins hold what is left of a DC offset.
     frame_power = power[:, 2:] @ np.ones(power.shape[1] - 2, np.float32)
     sounding = np.count_nonzero(frame_power > _SILENT_POWER)
     low, high = samples.min(), samples.max()
     if low == high or sounding <= _EDGE_FRAMES < len(power) - sounding:
         return DIGITAL_SILENCE
+    # A short window proves little, so it is dead only after one that is.
+    seconds, after_dead = len(samples) / RATE_HZ, previous == DEAD_MICROPHONE
+    if (after_dead or seconds >= ENOUGH_S) and (
+        seconds < SHORTEST_S or is_dead(samples, power, recorded_rate_hz)
+    ):
+        return DEAD_MICROPHONE
     if frame_power.sum() < _HISS_POWER * len(power):
         bands = _band_powers(power, recorded_rate_hz)
         if frame_power.sum() < _DEAD_POWER * len(power) and _is_white(bands):
@@ -76,7 +86,12 @@ def _is_white(band_powers: Floats) -> bool:
 
 
 def file_notes(
-    flagged_s: Mapping[str, float], *, rate_hz: int, clipped_share: float, triggered: bool
+    flagged_s: Mapping[str, float],
+    *,
+    rate_hz: int,
+    clipped_share: float,
+    triggered: bool,
+    time_expansion: float = 1,
 ) -> dict[str, str]:
     """Each flag of a file, with a sentence that states the limit. `flagged_s` sums its windows' flags."""
     notes = {
@@ -102,5 +117,10 @@ def file_notes(
         notes[TRIGGERED] = (
             "It was recorded on a trigger: the gaps count as unrecorded, stretches under 1 s get no labels, "
             "and its indices do not compare with those of continuous audio."
+        )
+    if time_expansion != 1:
+        notes[SLOWED] = (
+            f"It is stored with a time expansion of {time_expansion:g}. Times and frequencies here are the "
+            "true ones, which differ from those that audio editors show."
         )
     return notes

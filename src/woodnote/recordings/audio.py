@@ -14,14 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from woodnote.errors import RecordingError
 from woodnote.recordings.channels import choose_channel
-from woodnote.recordings.decoders.base import Decoder, DecodingError, Samples
+from woodnote.recordings.decoders.base import NOT_AUDIO, Decoder, DecodingError, Samples
 from woodnote.recordings.decoders.choice import NO_AUDIO, choose_decoder
 from woodnote.recordings.decoders.triggered import TriggeredDecoder, first_marker
 from woodnote.recordings.opening import open_bytes
 
 _CLIPPED = 0.99  # full scale is 127/128 in an 8-bit file
 _NO_CEILING = 2.0  # lossy decoders overshoot a clipped peak by less; only float recorders get here
-_NOT_AUDIO = 1e5  # float files may pass 1, and some are scaled like 16-bit integers; beyond lies damage
 _CHECKSUM_STEP = 61
 _FOR_EVER_S = 2.0**40
 _CLIP_MARGIN_S = 0.05  # longer than the resampler's filter
@@ -131,9 +130,9 @@ class AudioStream:
 def _repaired(samples: Samples) -> tuple[Samples, float, int]:
     """The samples with zeros for those that are not audio, their peak, and how many were replaced."""
     peak = max(float(samples.max()), -float(samples.min()))
-    if peak <= _NOT_AUDIO:  # false for NaN too
+    if peak <= NOT_AUDIO:  # false for NaN too
         return samples, peak, 0
-    valid = np.abs(samples) <= _NOT_AUDIO
+    valid = np.abs(samples) <= NOT_AUDIO
     samples = np.where(valid, samples, np.float32(0))
     return samples, float(np.abs(samples).max()), len(samples) - int(np.count_nonzero(valid))
 

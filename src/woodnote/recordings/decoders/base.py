@@ -12,6 +12,7 @@ Piece = tuple[int, Samples]
 
 # About a megabyte: large enough to hide Python's overhead, small enough to stay in the processor's cache.
 PIECE_SAMPLES = 1 << 18
+NOT_AUDIO = 1e5  # float files may pass 1, and some are scaled like 16-bit integers; beyond lies damage
 SHORTFALL_S = 0.1  # lossy formats know their length only to a frame or two
 
 

@@ -1,0 +1,158 @@
+"""Telling the noise of a failed microphone from steady sound.
+
+A failed input gives Gaussian noise whose level never changes and whose spectrum is one power law (white,
+pink or brown), perhaps with mains hum. Both hold to within the sampling error. A quiet night can be just as
+steady, but its spectrum bends where the rumble of the air meets the microphone's own hiss. Rain, streams and
+insects have humps, and they flutter. benchmarks/dead_microphones.py counts both kinds of mistake.
+"""
+
+import math
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from woodnote.dsp.spectrogram import FFT_SIZE, RATE_HZ, Floats, power_spectrogram
+
+Doubles = NDArray[np.float64]
+
+# In less time than this, some real rain cannot be told from noise.
+ENOUGH_S = 3
+SHORTEST_S = 1
+_LOWEST_RATE_HZ = 4000
+_LOWEST_HZ = 70
+_PASSBAND = 0.85  # above this share of the Nyquist frequency, anti-alias filters bend any spectrum
+_BANDS = 20
+_CELL_FRAMES, _CELL_BINS = 8, 16
+# Hann frames overlap in time and in frequency, so a mean of n powers varies as one of n / 2.05 would.
+_OVERLAP = 2.05
+
+# These two are in multiples of the variance that sampling alone gives.
+_MAX_TREBLE_VARIANCE = 5
+_MAX_MISFIT = 2.2
+_MAX_STANDARD_ERRORS = 4.5
+_MAX_CELL_POWER = 2  # times the mean of its band; more is a faint call or a drop
+_RIPPLE = 0.03  # of a spectrum that is still one law, as a share of its power
+_DC_FILTER_HZ = 48  # an AudioMoth's
+_ROUNDING_POWERS = (2.0**-30 / 12, 2.0**-30 / 4)  # of 16-bit samples, without and with dither
+
+_MAINS_HZ = (50, 60)
+_HUM_RATE_HZ = 500
+_HUM_BINS_PER_HZ = 5
+_HUM_PROMINENCE = 15
+_HUM_FFT_SIZE = 16_384
+_HUM_WIDTH_HZ = 12
+
+
+def is_dead(samples: Floats, power: Floats, recorded_rate_hz: int) -> bool:
+    """Whether 1 to 5 s of 24 kHz audio, given with its spectrogram, is only electronic noise."""
+    passband = power[:, : int(_top_hz(recorded_rate_hz) * FFT_SIZE / RATE_HZ)]
+    # The quickest tests come first, and most real sound fails the first.
+    return (
+        recorded_rate_hz >= _LOWEST_RATE_HZ
+        and _has_steady_treble(passband)
+        and (_misfit(power, recorded_rate_hz) < _MAX_MISFIT or _fits_but_for_hum(samples, recorded_rate_hz))
+        and _is_steady(passband)
+    )
+
+
+def _top_hz(recorded_rate_hz: int) -> float:
+    return _PASSBAND * min(recorded_rate_hz, RATE_HZ) / 2
+
+
+def _has_steady_treble(power: Floats) -> bool:
+    bins = power.shape[1] // 2
+    level = (power[:, -bins:] @ np.ones(bins, np.float32)).astype(np.float64)
+    return bool(len(level) * level @ level < (1 + _MAX_TREBLE_VARIANCE * _OVERLAP / bins) * level.sum() ** 2)
+
+
+def _is_steady(power: Floats) -> bool:
+    """Whether cells of 0.17 s by 375 Hz vary in time no more than those of Gaussian noise."""
+    times, bands = len(power) // _CELL_FRAMES, (power.shape[1] - _CELL_BINS // 2) // _CELL_BINS
+    kept = power[: times * _CELL_FRAMES, -bands * _CELL_BINS :]
+    cells = kept.reshape(times, _CELL_FRAMES, bands, _CELL_BINS).sum(axis=(1, 3), dtype=np.float64)
+    cells /= cells.mean(axis=0)
+    variance = cells.var(axis=0, ddof=1).mean() * _CELL_FRAMES * _CELL_BINS / _OVERLAP
+    standard_error = math.sqrt(2 / (cells.size - bands))
+    return bool(variance < 1 + _MAX_STANDARD_ERRORS * standard_error and cells.max() < _MAX_CELL_POWER)
+
+
+class _Bands(NamedTuple):
+    averaging: Floats  # (bins, bands)
+    bins: NDArray[np.int64]
+    laws: Doubles  # (laws, bands): the logarithm of each spectrum that a failed input may have
+
+
+def _misfit(power: Floats, recorded_rate_hz: int, mains_hz: int | None = None) -> float:
+    """The reduced chi-squared of the mean spectrum against the law and the gain that suit it best."""
+    frames, size = power.shape
+    bands = _bands(size, recorded_rate_hz, mains_hz)
+    spectrum = (np.ones(frames, np.float32) @ power @ bands.averaging).astype(np.float64) / frames
+    precision = 1 / (_OVERLAP / (frames * (bands.bins + 1)) + _RIPPLE**2)
+    faintest, least = spectrum.min(), math.inf
+    floors = (rounding * RATE_HZ / recorded_rate_hz / size for rounding in _ROUNDING_POWERS)
+    for floor in (0, *(floor for floor in floors if _RIPPLE * faintest < floor)):
+        if floor >= faintest:
+            break
+        weights = precision * (1 - floor / spectrum) ** 2
+        errors = np.log(spectrum - floor) - bands.laws
+        least = min(least, (errors**2 @ weights - (errors @ weights) ** 2 / weights.sum()).min())
+    return least / (len(spectrum) - 2)
+
+
+@cache
+def _bands(size: int, recorded_rate_hz: int, mains_hz: int | None) -> _Bands:
+    """Bands of equal width in octaves, for a spectrum of `size` bins, without the harmonics of `mains_hz`."""
+    hz = np.linspace(0, RATE_HZ / 2, size)
+    band = np.digitize(hz, np.geomspace(_LOWEST_HZ, _top_hz(recorded_rate_hz), _BANDS + 1))
+    if mains_hz:
+        band[np.abs((hz + mains_hz / 2) % mains_hz - mains_hz / 2) < _HUM_WIDTH_HZ] = 0
+    members = band[:, None] == np.arange(1, _BANDS + 1)
+    members = members[:, members.any(axis=0)]
+    bins = members.sum(axis=0)
+    centres_hz = hz @ members / bins
+    filtered = centres_hz ** -np.arange(3)[:, None] / (1 + (_DC_FILTER_HZ / centres_hz) ** 2)
+    laws = np.vstack([filtered, _laws(2 * np.pi * centres_hz / recorded_rate_hz)])
+    return _Bands((members / bins).astype(np.float32), bins, np.log(laws))
+
+
+def _laws(radians: Doubles) -> Doubles:
+    """Spectra of electronic noise at these frequencies, which are in radians for each recorded sample."""
+
+    def summed(kept: Doubles) -> Doubles:
+        """Of white noise that is added up, while each sample keeps this share of the last."""
+        return np.asarray(1 / (1 - 2 * kept * np.cos(radians) + kept**2))
+
+    white_to_brown = radians ** -np.arange(0, 2.2, 0.02)[:, None]
+    leaking = summed(np.linspace(0.98, 1, 21)[:, None])
+    # Brown noise that moves by less than a bit in each sample is rounded to a staircase. Each harmonic
+    # of the rounding's sawtooth adds a leaking sum.
+    step_bits, harmonic = np.geomspace(0.02, 1, 30)[:, None], np.arange(1, 200)[:, None, None]
+    kept = np.exp(-2 * (np.pi * harmonic * step_bits) ** 2)
+    rounding = ((1 - kept**2) * summed(kept) / (2 * (np.pi * harmonic) ** 2)).sum(axis=0)
+    return np.vstack([white_to_brown, leaking, step_bits**2 * leaking[-1] + rounding])
+
+
+def _fits_but_for_hum(samples: Floats, recorded_rate_hz: int) -> bool:
+    if (mains_hz := _mains_hz(samples)) is None:
+        return False
+    # Only long frames show the noise between the harmonics. They are slow, and three rule out a night.
+    spectrogram = partial(power_spectrogram, fft_size=_HUM_FFT_SIZE, hop=_HUM_FFT_SIZE // 2)
+    return (
+        _misfit(spectrogram(samples[: 2 * _HUM_FFT_SIZE]), recorded_rate_hz, mains_hz) < 2 * _MAX_MISFIT
+        and _misfit(spectrogram(samples), recorded_rate_hz, mains_hz) < _MAX_MISFIT
+    )
+
+
+def _mains_hz(samples: Floats) -> int | None:
+    """The mains frequency, if one of its first three harmonics stands out from the 4 Hz on either side."""
+    step = RATE_HZ // _HUM_RATE_HZ
+    slow = samples[: len(samples) // step * step].reshape(-1, step) @ np.ones(step, np.float32)
+    spectrum = np.fft.rfft(slow[1:] - slow[:-1], _HUM_RATE_HZ * _HUM_BINS_PER_HZ, norm="forward")
+    reach = 4 * _HUM_BINS_PER_HZ
+    lines = np.outer(_MAINS_HZ, (1, 2, 3))[..., None] * _HUM_BINS_PER_HZ
+    near = np.abs(spectrum[lines + np.arange(-reach, reach + 1)]) ** 2
+    peaks, medians = near[..., reach - 2 : reach + 3].max(axis=-1), np.sort(near)[..., reach]
+    prominence = (peaks / (medians + np.finfo(np.float32).tiny)).max(axis=1)
+    return _MAINS_HZ[int(prominence.argmax())] if prominence.max() > _HUM_PROMINENCE else None

@@ -79,13 +79,11 @@ def test_lossy_files_from_ffmpeg_stream_and_seek(tmp_path, name, codec, options)
 
 @pytest.mark.parametrize("mode", ["CONSTANT", "VARIABLE"])
 def test_far_into_an_mp3_a_clip_is_still_the_right_one(tmp_path, monkeypatch, mode):
-    monkeypatch.setattr("woodnote.recordings.decoders.ffmpeg._FAR_S", 1)
+    monkeypatch.setattr("woodnote.recordings.decoders.mp3._NEAR_FRAMES", 40)
     samples = noise(20, rate_hz=44100) * (np.arange(20 * 44100) > 12 * 44100)
     soundfile.write(tmp_path / "a.mp3", samples, 44100, bitrate_mode=mode, compression_level=0.5)
     clip = read_clip(tmp_path / "a.mp3", 15, 16, rate_hz=44100)
-    nearby = read_all(tmp_path / "a.mp3")[0][15 * 44100 - 1152 : 16 * 44100 + 1152]  # a frame either way
-    shift = np.correlate(nearby, clip).argmax()
-    np.testing.assert_allclose(clip, nearby[shift : shift + 44100], atol=1e-4)
+    np.testing.assert_allclose(clip, soundfile.read(tmp_path / "a.mp3")[0][15 * 44100 :][:44100], atol=1e-4)
 
 
 def test_a_variable_rate_mp3_without_its_index_is_read_to_the_end(tmp_path):

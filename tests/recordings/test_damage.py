@@ -21,6 +21,7 @@ from tests.recordings.recorders import (
     read_all,
     wamd,
     wav,
+    write_with_ffmpeg,
 )
 from woodnote.errors import RecordingError
 from woodnote.recordings.audio import claimed_duration_s, open_audio, read_clip
@@ -98,13 +99,67 @@ def test_audio_after_damage_in_a_flac_keeps_its_true_time(tmp_path):
         np.testing.assert_array_equal(samples * 32768, AUDIO[start : start + len(samples)])
 
 
-def test_an_mp3_is_read_past_a_long_run_of_damage(tmp_path):
-    content = encoded("MP3")
-    half = len(content) // 2
-    (tmp_path / "a.mp3").write_bytes(content[:half] + bytes(5000) + content[half:])
-    _, stream = read_all(tmp_path / "a.mp3")
-    assert stream.duration_s == pytest.approx(10, abs=0.3)
-    assert re.search(r"damaged near [45]\.\d s.*early by", stream.problem)
+SWEEP_HZ, SWEEP_HZ_PER_S = 500, 300
+
+
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    """Lossy files of 12 s whose pitch tells the time."""
+    folder = tmp_path_factory.mktemp("sweeps")
+    time_s = np.arange(12 * 22050) / 22050
+    sweep = np.float32(0.3 * np.sin(2 * np.pi * (SWEEP_HZ + SWEEP_HZ_PER_S / 2 * time_s) * time_s))
+    sweep += noise(12, rate_hz=22050) / 4e5 * (time_s % 2 < 1)
+    soundfile.write(folder / "variable.mp3", sweep, 22050, bitrate_mode="VARIABLE", compression_level=0.3)
+    soundfile.write(folder / "a.ogg", sweep, 22050)
+    write_with_ffmpeg(folder / "constant.mp3", sweep, 22050, "libmp3lame")
+    write_with_ffmpeg(folder / "bare.mp3", sweep, 22050, "libmp3lame", write_xing="0")
+    write_with_ffmpeg(folder / "a.aac", sweep, 22050, "aac")
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def read_damaged(path, content, how, first, size):
+    """The stream, after checking that every second of it sounds at the pitch of its time."""
+    junk = {"zeros": bytes(size), "random": np.random.default_rng(0).bytes(size), "added": bytes(size)}
+    path.write_bytes(content[:first] + junk.get(how, b"") + content[first + size * (how != "added") :])
+    with open_audio(path) as stream:
+        for start, samples in stream.blocks():
+            for at in range(0, len(samples) - 2205, 22050):
+                hz = np.abs(np.fft.rfft(samples[at : at + 2205], 22050)).argmax()
+                assert (hz - SWEEP_HZ) / SWEEP_HZ_PER_S == pytest.approx((start + at) / 22050, abs=0.2)
+    return stream
+
+
+@pytest.mark.parametrize("how", ["zeros", "random", "removed", "added"])
+@pytest.mark.parametrize("name", ["variable.mp3", "constant.mp3", "bare.mp3", "a.ogg", "a.aac"])
+def test_after_damage_in_a_lossy_file_audio_has_its_true_time_or_none(tmp_path, sweeps, name, how):
+    content = sweeps[name]
+    stream = read_damaged(tmp_path / name, content, how, len(content) // 3, len(content) // 5)
+    assert re.search(r"damaged at [234]\.\d s", stream.problem)
+    unknowable = (
+        name == "a.aac" or (how == "removed" and "mp3" in name) or (name, how) == ("bare.mp3", "added")
+    )
+    assert ("left out" in stream.problem) == unknowable
+    assert stream.duration_s == (pytest.approx(4, abs=0.6) if unknowable else pytest.approx(12, abs=0.1))
+
+
+@settings(max_examples=20)
+@given(
+    name=st.sampled_from(["variable.mp3", "constant.mp3", "bare.mp3"]),
+    how=st.sampled_from(["zeros", "random"]),
+    first=st.integers(3000, 20_000),
+    size=st.integers(1500, 20_000),
+)
+def test_an_mp3_that_is_overwritten_anywhere_keeps_its_length(tmp_path, sweeps, name, how, first, size):
+    stream = read_damaged(tmp_path / f"{how}{first}{size}{name}", sweeps[name], how, first, size)
+    assert (stream.duration_s, "damaged" in stream.problem) == (pytest.approx(12, abs=0.1), True)
+
+
+def test_joined_mp3s_are_read_whole_and_one_without_its_start_is_not_early(tmp_path, sweeps):
+    (tmp_path / "joined.mp3").write_bytes(sweeps["constant.mp3"] * 2)
+    _, stream = read_all(tmp_path / "joined.mp3")
+    assert (stream.duration_s, stream.problem) == (pytest.approx(24, abs=0.2), None)
+    stream = read_damaged(tmp_path / "late.mp3", sweeps["bare.mp3"], "zeros", 45, 20_000)
+    assert (stream.duration_s, "damaged at 0.0 s" in stream.problem) == (pytest.approx(12, abs=0.1), True)
 
 
 UNREADABLE = {

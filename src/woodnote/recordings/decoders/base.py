@@ -30,6 +30,15 @@ def goes_on(end_s: float, claimed_s: float) -> str:
     )
 
 
+def damaged(at_s: float, cause: str = "", *, untimed: bool = False) -> str:
+    outcome = (
+        "What follows is left out where its time is unknown. To analyse it as it plays, convert it to WAV"
+        if untimed
+        else "All that can be decoded was kept, at its true time"
+    )
+    return f"The audio is damaged at {max(at_s, 0):.1f} s{cause}. {outcome}."
+
+
 class DecodingError(Exception):
     """The decoder's own words for why it cannot go on."""
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from woodnote.errors import RecordingError
 from woodnote.recordings.decoders.base import Decoder, DecodingError
-from woodnote.recordings.decoders.compressed import open_compressed, open_with_ffmpeg
+from woodnote.recordings.decoders.compressed import open_compressed
 from woodnote.recordings.decoders.triggered import Timeline, TriggeredDecoder, read_timeline
 from woodnote.recordings.decoders.wav import WavDecoder
-from woodnote.recordings.opening import read_at
+from woodnote.recordings.opening import read_at, version_of
 from woodnote.recordings.riff import is_riff, read_riff
 from woodnote.recordings.tags import Tags, flac_tags, id3_size, riff_tags
 
@@ -32,7 +32,7 @@ _STUB_BYTES = 512
 _PLACEHOLDER_BYTES = 44  # the length that a BAR-LT writes before it records
 
 # Finding the gaps reads the whole file, which listening to one window after another should not repeat.
-_last_timeline: dict[tuple[Path, int, int], Timeline] = {}
+_last_timeline: dict[object, Timeline] = {}
 
 
 class UndecodedError(RecordingError):
@@ -94,8 +94,9 @@ def _other(path: Path, file: BinaryIO, head: bytes) -> tuple[Decoder, Tags]:
         return open_compressed(path, file), tags
     # libsndfile would guess the length of some MP3s and stop there, and it prints notes on the terminal.
     if _MP3_AAC_OR_WMA.match(head) or path.suffix.lower() in _FFMPEG_SUFFIXES:
-        decoder = open_with_ffmpeg(file, states_length=bool(re.search(rb"Xing|Info|ftyp", head[:48])))
-        return decoder, Tags()
+        from woodnote.recordings.decoders.mp3 import Mp3Decoder  # FFmpeg is slow to load
+
+        return Mp3Decoder(file, states_length=bool(re.search(rb"Xing|Info|ftyp", head[:48]))), Tags()
     raise RecordingError(_why_no_header(file))
 
 
@@ -114,8 +115,7 @@ def _in_real_time(decoder: Decoder, path: Path, file: BinaryIO, tags: Tags) -> D
     named_triggered = _TRIGGERED_NAME.search(f"{path.name} {tags.fields.get('original filename', '')}")
     if decoder.channels > 1 or not (said_triggered or named_triggered):
         return decoder
-    status = os.fstat(file.fileno())
-    version = (path, status.st_size, status.st_mtime_ns)
+    version = version_of(file)
     timeline = _last_timeline.get(version) or read_timeline(decoder)
     _last_timeline.clear()
     _last_timeline[version] = timeline

@@ -5,16 +5,24 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from woodnote.recordings.decoders.base import SHORTFALL_S, Decoder, DecodingError, Piece, ends_early, goes_on
+from woodnote.recordings.decoders.base import (
+    SHORTFALL_S,
+    Decoder,
+    DecodingError,
+    Piece,
+    damaged,
+    ends_early,
+    goes_on,
+)
 from woodnote.recordings.decoders.sndfile import SndfileDecoder
 
 _TAG_BYTES = 16384
 
 
-def open_with_ffmpeg(file: BinaryIO, *, states_length: bool = False) -> Decoder:
+def _open_with_ffmpeg(file: BinaryIO) -> Decoder:
     from woodnote.recordings.decoders.ffmpeg import FfmpegDecoder
 
-    return FfmpegDecoder(file, states_length=states_length)
+    return FfmpegDecoder(file)
 
 
 def open_compressed(path: Path, file: BinaryIO) -> Decoder:
@@ -22,7 +30,7 @@ def open_compressed(path: Path, file: BinaryIO) -> Decoder:
         return _WithSecondTry(SndfileDecoder(path), file)
     except DecodingError as first:
         try:
-            return open_with_ffmpeg(file)
+            return _open_with_ffmpeg(file)
         except DecodingError as second:
             raise DecodingError(f"libsndfile: {first}; FFmpeg: {second}") from second
 
@@ -47,9 +55,10 @@ class _WithSecondTry(Decoder):
         stopped_early = claimed <= end != stop and self._first.unread_bytes() > _TAG_BYTES
         if fault is None and end >= expected and not stopped_early:
             return
-        stopped, missing = end, 0
+        stopped, gap = end, None
         for first, frames in self._second_try(end, stop):
-            missing += first - end
+            if first > end and gap is None:
+                gap = end
             end = first + len(frames)
             yield first, frames
         if stop is not None:
@@ -59,14 +68,12 @@ class _WithSecondTry(Decoder):
             self.problem = ends_early(end / rate, claimed / rate, cause)
         elif claimed and end > claimed + SHORTFALL_S * rate:
             self.problem = goes_on(end / rate, claimed / rate)
-        elif missing or fault or end > stopped + SHORTFALL_S * rate:
-            self.problem = (
-                f"The audio is damaged at {stopped / rate:.1f} s{cause}; all that can be decoded was kept."
-            )
+        elif gap is not None or fault or end > stopped + SHORTFALL_S * rate:
+            self.problem = damaged((stopped if gap is None else gap) / rate, cause)
 
     def _second_try(self, start: int, stop: int | None) -> Iterator[Piece]:
         # The first decoder's fault is the one reported.
-        with suppress(DecodingError), closing(open_with_ffmpeg(self._file)) as second:
+        with suppress(DecodingError), closing(_open_with_ffmpeg(self._file)) as second:
             if (second.sample_rate, second.channels) == (self.sample_rate, self.channels):
                 yield from second.read(start, stop)
 

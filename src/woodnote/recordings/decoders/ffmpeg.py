@@ -2,23 +2,24 @@
 
 import errno
 from collections.abc import Iterator
-from contextlib import closing
 from fractions import Fraction
-from functools import cached_property
-from itertools import islice
 from typing import BinaryIO
 
 import av
 import numpy as np
 
-from woodnote.recordings.decoders.base import SHORTFALL_S, Decoder, DecodingError, Piece, ends_early
+from woodnote.recordings.decoders.base import SHORTFALL_S, Decoder, DecodingError, Piece, damaged, ends_early
 
 # No playlist formats, which would make FFmpeg open other files or addresses.
 _FORMATS = "mp3,aac,mov,asf,ogg,flac,wav,w64,aiff,caf"
 _WITHOUT_TIME_STAMPS = ("mp3", "aac")
 _WARM_UP_S = 0.3  # lossy frames depend on those before them
 _GAP_RANGE_S = (0.02, 3600)  # a smaller jump in the time stamps is rounding, a larger one is damage
-_FAR_S = 600
+_LOSS_S = 0.5
+STRICT = {"err_detect": "crccheck+explode"}  # a gap is better than noise
+
+# A decoded frame, after the index of its first sample.
+TimedFrame = tuple[int, av.AudioFrame]
 
 
 class _Source:
@@ -47,9 +48,9 @@ class FfmpegDecoder(Decoder):
         self._frames_per_tick = float((stream.time_base or Fraction(1, stream.rate)) * stream.rate)
         self.claimed_frames = round((stream.duration or 0) * self._frames_per_tick) or None
 
-    def _open(self, **options: str) -> av.container.InputContainer:
+    def _open(self) -> av.container.InputContainer:
         self._file.seek(0)
-        options["format_whitelist"] = _FORMATS
+        options = {"format_whitelist": _FORMATS}
         try:
             container = av.open(
                 _Source(self._file), "r", container_options=options, metadata_errors="replace"
@@ -60,13 +61,13 @@ class FfmpegDecoder(Decoder):
         if not (streams and streams[0].codec_context and streams[0].rate and 0 < streams[0].channels < 8):
             container.close()
             raise DecodingError("no audio stream that can be decoded")
-        streams[0].codec_context.options = {"err_detect": "crccheck+explode"}  # a gap is better than noise
+        streams[0].codec_context.options = dict(STRICT)
         return container
 
     def read(self, start: int, stop: int | None) -> Iterator[Piece]:
         self.problem, end = None, start
         try:
-            for first, frames in self._pieces(self._seek(start), stop):
+            for first, frames in self._pieces(self._timed_frames(start, stop)):
                 skip = max(start - first, 0)
                 wanted = frames[skip : None if stop is None else max(stop - first, 0)]
                 if len(wanted):
@@ -78,59 +79,41 @@ class FfmpegDecoder(Decoder):
         if end < claimed - SHORTFALL_S * self.sample_rate:
             self.problem = self.problem or ends_early(end / self.sample_rate, claimed / self.sample_rate)
 
+    def _timed_frames(self, start: int, stop: int | None) -> Iterator[TimedFrame]:
+        """The frames from a little before `start` to just past `stop`."""
+        least, most = (gap_s * self.sample_rate for gap_s in _GAP_RANGE_S)
+        sought, position = self._seek(start), 0
+        for frame, refused in self._frames():
+            ticks = frame.pts
+            stamped = position if ticks is None else round((ticks - self._origin) * self._frames_per_tick)
+            lost = not sought and _LOSS_S * self.sample_rate < stamped - position < most
+            if refused or lost:
+                untimed = self._container.format.name in _WITHOUT_TIME_STAMPS
+                cause = f" (FFmpeg: {refused})" if refused else ""
+                self.problem = self.problem or damaged(position / self.sample_rate, cause, untimed=untimed)
+                if untimed and not sought:
+                    return
+            if sought or least < stamped - position < most:
+                position, sought = stamped, False
+            yield position, frame
+            position += frame.samples
+            if stop is not None and position >= stop:
+                return
+
     def _seek(self, frame: int) -> bool:
         """Go to a little before `frame`, and say whether that is anywhere but the start."""
         target = frame - _WARM_UP_S * self.sample_rate
-        if target > _FAR_S * self.sample_rate and self._has_constant_rate:
-            # Right to within a frame, where counting an MP3's frames from its start would take seconds.
-            self._reopen(fflags="fastseek")
-        elif target <= 0 and self._used:
-            self._reopen()
-        self._used = True
         if target > 0:
-            self._seek_frame(self._container, target)
+            ticks = self._origin + int(target / self._frames_per_tick)
+            self._container.seek(ticks, stream=self._container.streams.audio[0])
+        elif self._used:
+            self._container.close()
+            self._container = self._open()
+        self._used = True
         return target > 0
 
-    def _seek_frame(self, container: av.container.InputContainer, frame: float) -> None:
-        container.seek(self._origin + int(frame / self._frames_per_tick), stream=container.streams.audio[0])
-
-    def _reopen(self, **options: str) -> None:
-        self._container.close()
-        self._container = self._open(**options)
-
-    @cached_property
-    def _has_constant_rate(self) -> bool:
-        """Whether this is an MP3 whose frames are all of one size, so that a time's place can be computed."""
-        if self._container.format.name != "mp3" or not self.claimed_frames:
-            return False
-        position, sizes = self._file.tell(), []
-        with closing(self._open(fflags="fastseek")) as container:
-            for part in range(8):
-                self._seek_frame(container, self.claimed_frames * part / 8)
-                sizes += [packet.size for packet in islice(container.demux(audio=0), 2, 40)]
-        self._file.seek(position)
-        return bool(sizes) and max(sizes) - min(sizes) <= 1
-
-    def _pieces(self, sought: bool, stop: int | None) -> Iterator[Piece]:
-        least, most = (gap_s * self.sample_rate for gap_s in _GAP_RANGE_S)
-        piece_frames = self._piece_frames(0, None)
-        first = position = 0
-        waiting: list[av.AudioFrame] = []
-        for frame in self._frames():
-            ticks = frame.pts
-            stamped = position if ticks is None else round((ticks - self._origin) * self._frames_per_tick)
-            jumped = sought or least < stamped - position < most
-            if jumped or position - first >= piece_frames:
-                yield from _joined(first, waiting)
-                first = position = stamped if jumped else position
-                waiting, sought = [], False
-            waiting.append(frame)
-            position += frame.samples
-            if stop is not None and position >= stop:
-                break
-        yield from _joined(first, waiting)
-
-    def _frames(self) -> Iterator[av.AudioFrame]:
+    def _frames(self) -> Iterator[tuple[av.AudioFrame, str | None]]:
+        """Each frame, and why the packet before it was refused. A last packet may be no more than a tag."""
         stream = self._container.streams.audio[0]
         refused = None
         for packet in self._container.demux(stream):
@@ -139,22 +122,27 @@ class FfmpegDecoder(Decoder):
             except av.FFmpegError as error:
                 refused = error.strerror
                 continue
-            for frame in frames:
-                if (frame.sample_rate, frame.layout.nb_channels) != (self.sample_rate, self.channels):
-                    self.problem = "Parts of the audio with another rate or channel count were left out."
-                    continue
-                if refused:  # not for the last packet, which may be no more than a tag
-                    self.problem, refused = self._damaged(refused, frame), None
-                yield frame
+            for frame in filter(self._is_like_the_rest, frames):
+                yield frame, refused
+                refused = None
 
-    def _damaged(self, cause: str, next_frame: av.AudioFrame) -> str:
-        at_s = ((next_frame.pts or 0) - self._origin) * self._frames_per_tick / self.sample_rate
-        problem = (
-            f"The audio is damaged near {at_s:.1f} s (FFmpeg: {cause}); all that can be decoded was kept."
-        )
-        if self._container.format.name in _WITHOUT_TIME_STAMPS:
-            return f"{problem} What follows is early by the length that was lost."
-        return problem
+    def _is_like_the_rest(self, frame: av.AudioFrame) -> bool:
+        alike = (frame.sample_rate, frame.layout.nb_channels) == (self.sample_rate, self.channels)
+        if not alike:
+            self.problem = "Parts of the audio with another rate or channel count were left out."
+        return alike
+
+    def _pieces(self, timed: Iterator[TimedFrame]) -> Iterator[Piece]:
+        piece_frames = self._piece_frames(0, None)
+        first = end = 0
+        waiting: list[av.AudioFrame] = []
+        for position, frame in timed:
+            if position != end or end - first >= piece_frames:
+                yield from _joined(first, waiting)
+                first, waiting = position, []
+            waiting.append(frame)
+            end = position + frame.samples
+        yield from _joined(first, waiting)
 
     def close(self) -> None:
         self._container.close()

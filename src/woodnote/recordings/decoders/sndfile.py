@@ -16,6 +16,7 @@ _SYSTEM_ERROR = 2
 _LENGTH_UNKNOWN = 2**63 - 1
 # libsndfile shortens a cut AIFF or Ogg file without an error, and says so only in its log.
 _LOGGED_CUT = re.compile(r"(?:SSND|data) : \d+ \(should be|lacks an end-of-stream|Junk after the last page")
+_LOGGED_HOLE = re.compile(r"Skipped \d+ bytes|\bhole\b")
 
 
 def _fault(error: soundfile.LibsndfileError) -> Exception:
@@ -50,6 +51,7 @@ class SndfileDecoder(Decoder):
             if self._sound.subtype == "OPUS":
                 # Until its first seek, libsndfile leaves part of the encoder's delay in some files.
                 self._sound.seek(0)
+            self._logged = len(self._sound.extra_info)
         except soundfile.LibsndfileError as error:
             self._file.close()
             raise _fault(error) from error
@@ -76,9 +78,16 @@ class SndfileDecoder(Decoder):
                 raise _fault(error) from error
             if not frames:
                 return
+            if self._passed_a_hole():
+                self._position = None
+                raise DecodingError("a part of the stream is missing")
             self._position = start + frames
             yield start, piece[:frames]
             start += frames
+
+    def _passed_a_hole(self) -> bool:
+        """libsndfile reads on after lost Ogg pages as if nothing were missing, and only logs it."""
+        return self._sound.format == "OGG" and bool(_LOGGED_HOLE.search(self._sound.extra_info, self._logged))
 
     def _seek(self, frame: int) -> None:
         if frame == self._position:
@@ -92,7 +101,7 @@ class SndfileDecoder(Decoder):
                 self._sound.seek(frame)
         except soundfile.LibsndfileError as error:
             raise _fault(error) from error
-        self._position = frame
+        self._position, self._logged = frame, len(self._sound.extra_info)
 
     def close(self) -> None:
         self._sound.close()

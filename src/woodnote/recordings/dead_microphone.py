@@ -24,6 +24,7 @@ _LOWEST_RATE_HZ = 4000
 _LOWEST_HZ = 70
 _PASSBAND = 0.85  # above this share of the Nyquist frequency, anti-alias filters bend any spectrum
 _BANDS = 20
+_TREBLE_STEP = 4  # frames
 _CELL_FRAMES, _CELL_BINS = 8, 16
 # Hann frames overlap in time and in frequency, so a mean of n powers varies as one of n / 2.05 would.
 _OVERLAP = 2.05
@@ -37,6 +38,8 @@ _RIPPLE = 0.03  # of a spectrum that is still one law, as a share of its power
 _DC_FILTER_HZ = 48  # an AudioMoth's
 _ROUNDING_POWERS = (2.0**-30 / 12, 2.0**-30 / 4)  # of 16-bit samples, without and with dither
 
+_TONE_VARIANCE = 0.7
+_FAINT_HUM_MISFIT = 40  # the most that comes of hum too faint to steady a bin
 _MAINS_HZ = (50, 60)
 _HUM_RATE_HZ = 500
 _HUM_BINS_PER_HZ = 5
@@ -49,12 +52,14 @@ def is_dead(samples: Floats, power: Floats, recorded_rate_hz: int) -> bool:
     """Whether 1 to 5 s of 24 kHz audio, given with its spectrogram, is only electronic noise."""
     passband = power[:, : int(_top_hz(recorded_rate_hz) * FFT_SIZE / RATE_HZ)]
     # The quickest tests come first, and most real sound fails the first.
-    return (
-        recorded_rate_hz >= _LOWEST_RATE_HZ
-        and _has_steady_treble(passband)
-        and (_misfit(power, recorded_rate_hz) < _MAX_MISFIT or _fits_but_for_hum(samples, recorded_rate_hz))
-        and _is_steady(passband)
-    )
+    if recorded_rate_hz < _LOWEST_RATE_HZ or not _has_steady_treble(passband[::_TREBLE_STEP]):
+        return False
+    misfit = _misfit(power, recorded_rate_hz)
+    if misfit >= _MAX_MISFIT:
+        could_be_hum = misfit < _FAINT_HUM_MISFIT or _has_low_tone(power)
+        if not (could_be_hum and _fits_but_for_hum(samples, recorded_rate_hz)):
+            return False
+    return _is_steady(passband)
 
 
 def _top_hz(recorded_rate_hz: int) -> float:
@@ -132,6 +137,12 @@ def _laws(radians: Doubles) -> Doubles:
     kept = np.exp(-2 * (np.pi * harmonic * step_bits) ** 2)
     rounding = ((1 - kept**2) * summed(kept) / (2 * (np.pi * harmonic) ** 2)).sum(axis=0)
     return np.vstack([white_to_brown, leaking, step_bits**2 * leaking[-1] + rounding])
+
+
+def _has_low_tone(power: Floats) -> bool:
+    """Whether a bin from 47 to 188 Hz is steadier than noise, whose variance is the square of its mean."""
+    low = power[:, 2:9].astype(np.float64)
+    return bool((len(low) * (low * low).sum(axis=0) < (1 + _TONE_VARIANCE) * low.sum(axis=0) ** 2).any())
 
 
 def _fits_but_for_hum(samples: Floats, recorded_rate_hz: int) -> bool:

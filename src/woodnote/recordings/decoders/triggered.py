@@ -36,6 +36,8 @@ class Timeline:
 
 def first_marker(samples: Samples) -> int | None:
     """Where the first marker begins, however the blocks are aligned."""
+    if bytes(samples.itemsize * 3) not in samples[:: (BLOCK_FRAMES - _COUNT_BITS) // 3].tobytes():
+        return None  # these would hit a marker's zeros three times in a row
     # Of every 32nd sample, one falls on a marker's count and the next seven on its zeros.
     sparse = samples[::_COUNT_BITS]
     sounding = np.append(np.flatnonzero(sparse), len(sparse))

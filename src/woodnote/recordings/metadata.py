@@ -9,10 +9,9 @@ from datetime import datetime
 
 from woodnote.recordings import names
 from woodnote.recordings.discovery import FoundFile
+from woodnote.recordings.notation import Stamp, signed_position, song_meter_position, stamp, written_stamp
 from woodnote.recordings.opening import open_bytes
-from woodnote.recordings.positions import signed_position, song_meter_position
 from woodnote.recordings.sidecars import audiomoth_config, song_meter_summary_position
-from woodnote.recordings.stamps import Stamp, stamp, written_stamp
 from woodnote.recordings.tags import Tags, read_tags
 from woodnote.tables.values import format_offset
 

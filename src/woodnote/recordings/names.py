@@ -4,8 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from woodnote.recordings.positions import Position, signed_position
-from woodnote.recordings.stamps import Stamp, stamp
+from woodnote.recordings.notation import Position, Stamp, signed_position, stamp
 
 SOURCE = "name"
 # Four digits make a recorder's name its own. A prefix such as `rec` or `SwiftOne` is shared by many.

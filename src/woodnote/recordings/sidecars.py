@@ -10,9 +10,8 @@ from typing import NamedTuple
 from woodnote.errors import RecordingError
 from woodnote.recordings.audio import open_audio
 from woodnote.recordings.names import AUDIOMOTH_NAME
+from woodnote.recordings.notation import Position, offset_or_none, song_meter_position
 from woodnote.recordings.opening import open_bytes, read_at
-from woodnote.recordings.positions import Position, song_meter_position
-from woodnote.recordings.stamps import offset_or_none
 
 MAX_SIDECAR_BYTES = 1 << 16
 

@@ -1,4 +1,4 @@
-"""A start time as one source states it."""
+"""Start times and positions as recorders write them, in names, headers and side-cars alike."""
 
 import re
 from datetime import datetime, timedelta
@@ -9,6 +9,12 @@ from woodnote.tables.values import parse_offset
 _WRITTEN = re.compile(
     r"(\d{4})\D?(\d\d)\D?(\d\d)[T _](\d\d)\D?(\d\d)\D?(\d\d)(?:[.,](\d+))? ?(Z|[+-]\d{1,2}(?::?\d\d)?)?",
     re.ASCII,
+)
+_SIGNED = re.compile(r"(?<![\d.])([+-]?\d{1,2}\.\d+)(?:[ ,]{1,3}|(?=[+-]))([+-]?\d{1,3}\.\d+)", re.ASCII)
+# Whole degrees are a position only in a field of their own, and never within a name.
+_BARE_PAIR = re.compile(r"([+-]?\d{1,2}(?:\.\d+)?) +([+-]?\d{1,3}(?:\.\d+)?)", re.ASCII)
+_WITH_HEMISPHERES = re.compile(
+    r"(?<![\d.])(\d{1,2}\.\d+) ?, ?([NS]) ?, {0,3}-?(\d{1,3}\.\d+) ?, ?([EW])\b", re.ASCII | re.IGNORECASE
 )
 
 
@@ -51,3 +57,30 @@ def written_stamp(source: str, text: str) -> Stamp | None:
     """From ISO 8601 or one of the recorders' departures from it, such as `2020-10-17 13:05:00+1:00`."""
     found = _WRITTEN.match(text.strip())
     return stamp(source, found.groups()[:6], found[7], found[8]) if found else None
+
+
+class Position(NamedTuple):
+    latitude: float
+    longitude: float
+
+
+def signed_position(text: str) -> Position | None:
+    """From `52.1461 4.4747` or `+44.72053-062.80072`."""
+    found = _SIGNED.search(text) or _BARE_PAIR.fullmatch(text)
+    return _on_earth(float(found[1]), float(found[2])) if found else None
+
+
+def song_meter_position(text: str) -> Position | None:
+    """From `WGS84,42.1,N,71.4,W`, or the same with signs."""
+    found = _WITH_HEMISPHERES.search(text)
+    if not found:
+        return signed_position(text)
+    latitude, longitude = float(found[1]), float(found[3])
+    return _on_earth(
+        -latitude if found[2] in "Ss" else latitude, -longitude if found[4] in "Ww" else longitude
+    )
+
+
+def _on_earth(latitude: float, longitude: float) -> Position | None:
+    unset = latitude == longitude == 0
+    return None if unset or abs(latitude) > 90 or abs(longitude) > 180 else Position(latitude, longitude)

@@ -36,7 +36,8 @@ _MAX_STANDARD_ERRORS = 4.5
 _MAX_CELL_POWER = 2  # times the mean of its band; more is a faint call or a drop
 _RIPPLE = 0.03  # of a spectrum that is still one law, as a share of its power
 _DC_FILTER_HZ = 48  # an AudioMoth's
-_ROUNDING_POWERS = (2.0**-30 / 12, 2.0**-30 / 4)  # of 16-bit samples, without and with dither
+_ROUNDING_POWER = 2.0**-30 / 12  # of 16-bit samples
+_DITHERED = 3  # times that power
 
 _TONE_VARIANCE = 0.7
 _FAINT_HUM_MISFIT = 40  # the most that comes of hum too faint to steady a bin
@@ -87,6 +88,7 @@ class _Bands(NamedTuple):
     averaging: Floats  # (bins, bands)
     bins: NDArray[np.int64]
     laws: Doubles  # (laws, bands): the logarithm of each spectrum that a failed input may have
+    staircases: Doubles  # the same for brown noise in the last bit
 
 
 def _misfit(power: Floats, recorded_rate_hz: int, mains_hz: int | None = None) -> float:
@@ -95,13 +97,17 @@ def _misfit(power: Floats, recorded_rate_hz: int, mains_hz: int | None = None) -
     bands = _bands(size, recorded_rate_hz, mains_hz)
     spectrum = (np.ones(frames, np.float32) @ power @ bands.averaging).astype(np.float64) / frames
     precision = 1 / (_OVERLAP / (frames * (bands.bins + 1)) + _RIPPLE**2)
-    faintest, least = spectrum.min(), math.inf
-    floors = (rounding * RATE_HZ / recorded_rate_hz / size for rounding in _ROUNDING_POWERS)
-    for floor in (0, *(floor for floor in floors if _RIPPLE * faintest < floor)):
-        if floor >= faintest:
-            break
+    rounding = _ROUNDING_POWER * RATE_HZ / recorded_rate_hz / size
+    trials = [(bands.laws, 0.0)]
+    # Only in the last bits does rounding change a law. Louder, these shapes would be those of a quiet night.
+    faintest = spectrum.min()
+    trials += [(bands.laws, f) for f in (rounding, _DITHERED * rounding) if _RIPPLE * faintest < f < faintest]
+    if faintest < _DITHERED * rounding:
+        trials.append((bands.staircases, 0.0))
+    least = math.inf
+    for laws, floor in trials:
         weights = precision * (1 - floor / spectrum) ** 2
-        errors = np.log(spectrum - floor) - bands.laws
+        errors = np.log(spectrum - floor) - laws
         least = min(least, (errors**2 @ weights - (errors @ weights) ** 2 / weights.sum()).min())
     return least / (len(spectrum) - 2)
 
@@ -117,26 +123,25 @@ def _bands(size: int, recorded_rate_hz: int, mains_hz: int | None) -> _Bands:
     members = members[:, members.any(axis=0)]
     bins = members.sum(axis=0)
     centres_hz = hz @ members / bins
+    radians = 2 * np.pi * centres_hz / recorded_rate_hz
+    white_to_brown = centres_hz ** -np.arange(0, 2.2, 0.02)[:, None]
     filtered = centres_hz ** -np.arange(3)[:, None] / (1 + (_DC_FILTER_HZ / centres_hz) ** 2)
-    laws = np.vstack([filtered, _laws(2 * np.pi * centres_hz / recorded_rate_hz)])
-    return _Bands((members / bins).astype(np.float32), bins, np.log(laws))
+    laws = np.vstack([white_to_brown, filtered, _leaking_sum(radians, np.linspace(0.98, 1, 21)[:, None])])
+    return _Bands((members / bins).astype(np.float32), bins, np.log(laws), np.log(_staircases(radians)))
 
 
-def _laws(radians: Doubles) -> Doubles:
-    """Spectra of electronic noise at these frequencies, which are in radians for each recorded sample."""
+def _leaking_sum(radians: Doubles, kept: Doubles | float) -> Doubles:
+    """The spectrum of white noise that is added up, while each sample keeps this share of the last."""
+    return np.asarray(1 / (1 - 2 * kept * np.cos(radians) + kept**2))
 
-    def summed(kept: Doubles) -> Doubles:
-        """Of white noise that is added up, while each sample keeps this share of the last."""
-        return np.asarray(1 / (1 - 2 * kept * np.cos(radians) + kept**2))
 
-    white_to_brown = radians ** -np.arange(0, 2.2, 0.02)[:, None]
-    leaking = summed(np.linspace(0.98, 1, 21)[:, None])
-    # Brown noise that moves by less than a bit in each sample is rounded to a staircase. Each harmonic
-    # of the rounding's sawtooth adds a leaking sum.
+def _staircases(radians: Doubles) -> Doubles:
+    """Spectra of brown noise that moves by less than a bit in each sample, and is then rounded."""
     step_bits, harmonic = np.geomspace(0.02, 1, 30)[:, None], np.arange(1, 200)[:, None, None]
+    # Each harmonic of the rounding's sawtooth adds a leaking sum.
     kept = np.exp(-2 * (np.pi * harmonic * step_bits) ** 2)
-    rounding = ((1 - kept**2) * summed(kept) / (2 * (np.pi * harmonic) ** 2)).sum(axis=0)
-    return np.vstack([white_to_brown, leaking, step_bits**2 * leaking[-1] + rounding])
+    rounding = (1 - kept**2) * _leaking_sum(radians, kept) / (2 * (np.pi * harmonic) ** 2)
+    return np.asarray(step_bits**2 * _leaking_sum(radians, 1) + rounding.sum(axis=0))
 
 
 def _has_low_tone(power: Floats) -> bool:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.results.factory import make_results, make_settings, recording, write_results
-from woodnote.errors import WoodnoteError
+from woodnote.errors import WoodnoteError, WoodnoteWarning
 from woodnote.results import batches, writing
 from woodnote.results.defaults import Defaults, remember
 from woodnote.results.reading import open_results
@@ -115,7 +115,8 @@ def test_zones_and_sites_apply_on_reading_and_are_remembered(tmp_path):
     assert second_window() == ("Valley", datetime(2024, 5, 2, 5, 0, 5), 8 * 3600)
     sites.unlink()
     folder = shutil.move(folder, tmp_path / "mailed")
-    assert second_window()[0] == "Ridge"
+    with pytest.warns(WoodnoteWarning, match="sites.csv"):
+        assert second_window()[0] == "Valley"
 
 
 def test_only_windows_within_a_deployment_are_counted(tmp_path):

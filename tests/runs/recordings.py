@@ -18,7 +18,9 @@ def write_wav(path, seconds=6.0, *, recorder=None, start=""):
     """Noise that differs from name to name. With `recorder`, the file has a GUANO header that names it."""
     rng = np.random.default_rng(zlib.crc32(f"{path.name}{recorder}".encode()))
     path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, rng.normal(0, 0.05, round(seconds * RATE_HZ)), RATE_HZ, subtype="PCM_16")
+    noise = rng.normal(0, 0.05, round(seconds * RATE_HZ))
+    # Without the tone it would be a dead microphone.
+    soundfile.write(path, noise + 0.05 * np.sin(0.7 * np.arange(len(noise))), RATE_HZ, subtype="PCM_16")
     if recorder:
         guano = f"GUANO|Version: 1.0\nSerial: {recorder}\nTimestamp: {start}\n".encode().ljust(96)
         body = path.read_bytes()[8:] + b"guan" + struct.pack("<I", len(guano)) + guano

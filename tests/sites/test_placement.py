@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from woodnote.errors import WoodnoteError
-from woodnote.recordings.metadata import UNSET_CLOCK
+from woodnote.recordings.metadata import NAME_AND_CONFIG, UNSET_CLOCK
 from woodnote.sites.deployments import AFTER, BEFORE, UNDECIDED
-from woodnote.sites.placement import COPY, place, placement_warnings
+from woodnote.sites.placement import COPY, place
 
 SCHEMA = {
     **dict.fromkeys(["file_id", "file", "input_folder", "recording_id", "recorder"], pl.String),
-    **dict.fromkeys(["status", "problem", "clock_problem"], pl.String),
+    **dict.fromkeys(["status", "problem", "clock_problem", "time_source"], pl.String),
     **dict.fromkeys(["latitude", "longitude", "duration_s"], pl.Float64),
     "start_clock": pl.Datetime("us"),
     "clock_offset_s": pl.Int32,
@@ -33,7 +33,9 @@ def placed(tmp_path):
     def run(*rows, sites=None, **options):
         if sites:
             (tmp_path / "sites.csv").write_text(sites, encoding="utf-8")
-        return place(pl.DataFrame(rows, schema=SCHEMA), sites=sites and tmp_path / "sites.csv", **options)
+        frame = pl.DataFrame(rows, schema=SCHEMA)
+        *tables, run.warnings = place(frame, sites=sites and tmp_path / "sites.csv", **options)
+        return tables
 
     return run
 
@@ -54,6 +56,8 @@ def times(files):
         ("ridge/20210617_Rec2 [-18.2656+144.5564]/a.flac", "ridge"),
         ("2024-05-01/神农架/a.wav", "神农架"),
         ("12/a.wav", "12"),
+        ("garden/clips/2024/05/a.wav", "garden"),
+        ("garden/BirdSongs/Extracted/By_Date/2024-05-16/Wren/a.mp3", "garden"),
     ],
 )
 def test_the_default_site_is_the_nearest_named_folder(placed, name, site):
@@ -68,6 +72,48 @@ def test_recorders_in_one_folder_are_separate_sites_but_a_broken_file_is_not_one
     )
     assert files["site"].to_list() == ["x (A)", "x (B)", "y", "y"]
     assert files["counted"].to_list() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("folders", "months", "sites"),
+    [
+        ("oak/card1 oak/card2 ridge/card1 ridge/card2", "3456", "oak oak ridge ridge"),
+        ("oak/SD_1 oak/SD_2/Data ridge/visit3", "343", "oak oak ridge"),
+        ("oak/card1 oak/card2", "33", "card1 card2"),
+        ("card1 card2", "34", "card1 card2"),
+        ("oak/A ridge/A", "34", "oak/A ridge/A"),
+        ("2023/oak/A 2024/oak/A 2024/ridge/A", "345", "oak/A oak/A ridge/A"),
+        ("disk1/oak disk2/oak", "34", "oak oak"),
+    ],
+)
+def test_default_sites_join_a_places_cards_and_never_two_places(placed, folders, months, sites):
+    rows = (
+        file(f"{at}/a.wav", f"2024-0{month}-01") for at, month in zip(folders.split(), months, strict=True)
+    )
+    assert placed(*rows)[0]["site"].to_list() == sites.split()
+
+
+@pytest.mark.parametrize(
+    ("fields", "sites", "source"),
+    [
+        ({}, "site,clock offset\ncards,2", "sites table"),
+        ({"clock_offset_s": 7200}, None, "header"),
+        ({"clock_offset_s": 7200, "time_source": NAME_AND_CONFIG}, None, "CONFIG.TXT"),
+        ({"clock_offset_s": 0, "time_source": NAME_AND_CONFIG}, "site,clock offset\ncards,2", "sites table"),
+    ],
+)
+def test_what_outranks_the_clock_offset_option_is_named(placed, fields, sites, source):
+    files, _ = placed(file("a.wav", **fields), sites=sites, clock_offset="5", timezone="UTC")
+    [warning] = placed.warnings
+    assert (times(files), files["problem"].item()) == (["05-01 20:00"], None)
+    assert source in warning and "UTC+02:00, which outranks it" in warning
+
+
+def test_a_zone_that_cannot_be_applied_is_pointed_out(placed):
+    placed(file("a.wav"), file("b/b.wav", clock_offset_s=0), timezone="Asia/Shanghai")
+    assert "unknown for 1 recording at 'cards'" in placed.warnings[0]
+    placed(file("a.wav"), file("b/b.wav", clock_offset_s=0), timezone="Asia/Shanghai", clock_offset="8")
+    assert placed.warnings == []
 
 
 def test_folders_of_one_name_are_one_site_unless_they_recorded_at_once(placed):
@@ -180,11 +226,9 @@ def test_the_more_exact_row_wins(placed):
     assert files["site"].to_list() == ["outer", "inner", "by recorder"]
 
 
-def test_a_typing_error_in_the_table_is_pointed_out(placed, tmp_path):
-    files, _ = placed(
-        file("ridge/a.wav"), file("valley/a.wav"), sites="site,folder\nRidge,rigde\nValley,valley"
-    )
-    idle, unlisted = placement_warnings(files, tmp_path / "sites.csv")
+def test_a_typing_error_in_the_table_is_pointed_out(placed):
+    placed(file("ridge/a.wav"), file("valley/a.wav"), sites="site,folder\nRidge,rigde\nValley,valley")
+    idle, unlisted = placed.warnings
     assert ("'Ridge'" in idle, "'ridge'" in unlisted, "Valley" in idle + unlisted) == (True, True, False)
 
 

@@ -5,20 +5,28 @@ full disk changes nothing. A marker then commits them and they are renamed into 
 holds the lock completes a commit that has its marker, and discards one that has none.
 """
 
+import errno
 import io
+import logging
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 from woodnote.errors import WoodnoteError
 from woodnote.results.layout import part_path
-from woodnote.storage import replace, replacing, writing
+from woodnote.storage import PARTIAL_SUFFIX, replace, replacing, writing
+
+_log = logging.getLogger(__name__)
 
 LOCK = ".lock"
+# Where the file system has no locks, a run keeps renewing this file. It is free once it stands still so long.
+LEASE = LOCK + PARTIAL_SUFFIX
+LEASE_S = 15.0
+_NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, 524}  # 524: Cray's
 _STAGING = ".staging"
 _FILES = "files"
 _MARKER = "committed"
@@ -28,21 +36,35 @@ Frames = dict[str, pl.DataFrame]
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Hold the folder's lock, which the system releases if this process dies."""
-    lock = FileLock(folder / LOCK, blocking=False)
+    """Hold the folder's lock, which comes free by itself if this process dies."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            lock.acquire()
-        except Timeout:
+            lock = _acquire(folder)
+        except Timeout as busy:
             raise WoodnoteError(
-                f"Another Woodnote run is writing to {folder}. Wait for it to end, or stop it, and try again."
+                f"Another Woodnote run is writing to {folder}, and holds the lock {busy.lock_file}. Wait for "
+                "it to end, or stop it, and try again."
             ) from None
     try:
         _settle(folder)
         yield
     finally:
         lock.release()
+
+
+def _acquire(folder: Path) -> BaseFileLock:
+    lock: BaseFileLock = FileLock(folder / LOCK, blocking=False, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        if (folder / LEASE).exists():
+            _log.info(f"Waiting up to {1.5 * LEASE_S:.0f} s to see whether another run is still writing.")
+        lock = SoftFileLease(folder / LEASE, lease_duration=LEASE_S)
+        lock.acquire(timeout=1.5 * LEASE_S)
+    return lock
 
 
 def commit(

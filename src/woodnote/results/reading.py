@@ -18,13 +18,13 @@ from woodnote.model.model import Model
 from woodnote.recordings.discovery import locate
 from woodnote.results.batches import file_batches, one_after_another
 from woodnote.results.commit import complete_interrupted
-from woodnote.results.defaults import recall
+from woodnote.results.defaults import Defaults, SitesSource, recall, remember
 from woodnote.results.folder import model_path
 from woodnote.results.layout import read_files, scan_parts
 from woodnote.results.manifest import Manifest, read_manifest
 from woodnote.results.presence import interval_columns, joined, window_columns, with_shares
 from woodnote.results.thresholds import choose_thresholds
-from woodnote.sites.placement import place, placement_warnings
+from woodnote.sites.placement import place
 from woodnote.taxonomy import WHERE_AND_WHEN
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ class Results:
     files: pl.DataFrame
     sites: pl.DataFrame
     sites_table: Path | None
+    warnings: list[str]
     _parts: pl.DataFrame
     options: dict[str, Any]
 
@@ -96,11 +97,6 @@ class Results:
             for c in table.columns
             if not table.extends or c.title or c.label
         )
-
-    @property
-    def warnings(self) -> list[str]:
-        """Where the sites table and the recordings miss each other."""
-        return placement_warnings(self.files, self.sites_table)
 
     @cached_property
     def windows(self) -> pl.DataFrame:
@@ -227,7 +223,7 @@ class Results:
 def open_results(
     folder: Results | PathLike[str] | str,
     *,
-    sites: Path | str | None = None,
+    sites: SitesSource | None = None,
     timezone: str | None = None,
     clock_offset: str | None = None,
     thresholds: Path | str | Mapping[str, float] | None = None,
@@ -239,7 +235,7 @@ def open_results(
     folder
         The folder, or `Results`, which are opened afresh with the options that they had.
     sites
-        The sites table. By default, the survey's own.
+        The sites table, as a file or a data frame. By default, the survey's own.
     timezone
         The sites' zone, such as "Asia/Shanghai" or "UTC+8".
     clock_offset
@@ -265,15 +261,9 @@ def open_results(
     folder = Path(folder).expanduser().resolve()
     complete_interrupted(folder)
     manifest = read_manifest(folder)
-    defaults = recall(folder)
-    sites_table = defaults.sites if sites is None else Path(sites).expanduser()
+    placing = recall(folder, Defaults.of(sites, timezone, clock_offset))
     stored = read_files(folder, manifest.tables).sort("input_folder", "file")
-    files, site_rows = place(
-        stored.drop("part"),
-        sites=sites_table,
-        timezone=defaults.timezone if timezone is None else timezone,
-        clock_offset=defaults.clock_offset if clock_offset is None else clock_offset,
-    )
+    files, site_rows, warnings = place(stored.drop("part"), **vars(placing))
     first = (
         "file_id",
         "file",
@@ -291,7 +281,8 @@ def open_results(
         thresholds=choose_thresholds(folder, manifest.thresholds, thresholds),
         files=files.select(*first, pl.exclude(first)).sort("input_folder", "file"),
         sites=site_rows,
-        sites_table=sites_table,
+        sites_table=placing.sites if isinstance(placing.sites, Path) else None,
+        warnings=warnings,
         _parts=stored.select("file_id", "part", "recorded_s"),
         options=given,
     )
@@ -301,14 +292,15 @@ def open_results(
 class ReadingOptions:
     """The options of `open_results`, for the functions that begin by opening a folder."""
 
-    sites: Path | str | None = None
+    sites: SitesSource | None = None
     timezone: str | None = None
     clock_offset: str | None = None
     thresholds: Path | str | Mapping[str, float] | None = None
 
     def open(self, folder: Results | PathLike[str] | str) -> Results:
-        """Warns where the sites table and the recordings miss each other."""
+        """For commands: the sites table, zone and clock offset that they are given become the survey's."""
         results = open_results(folder, **{f.name: getattr(self, f.name) for f in fields(ReadingOptions)})
+        remember(results.path, Defaults.of(self.sites, self.timezone, self.clock_offset))
         for warning in results.warnings:
             warn(warning)
         return results

@@ -7,11 +7,13 @@ from datetime import UTC, datetime, tzinfo
 
 import polars as pl
 
+from woodnote.recordings.metadata import NAME_AND_CONFIG
 from woodnote.sites.table import Site, SitesTable
 from woodnote.sites.zones import zone_at, zone_name
 from woodnote.tables.values import format_offset
 
 RECORDER_CLOCK = "recorder clock"
+FROM_FILE, FROM_TABLE, FROM_CONFIG, FROM_OPTION = "file", "sites table", "CONFIG.TXT", "option"
 
 _SCHEMA = {
     "site": pl.String,
@@ -31,6 +33,19 @@ def corrected_start() -> pl.Expr:
     return pl.col("start_clock") + seconds(pl.col("correction_s").fill_null(0))
 
 
+def recorder_offset(given_s: int | None) -> tuple[pl.Expr, pl.Expr]:
+    """The recorder's offset from UTC, and which source gave it. `given_s` is the option's."""
+    beside = pl.col("time_source") == NAME_AND_CONFIG
+    ranked = {
+        FROM_FILE: pl.when(beside).then(None).otherwise("clock_offset_s"),
+        FROM_TABLE: pl.col("listed_offset_s"),
+        FROM_CONFIG: pl.col("clock_offset_s"),
+        FROM_OPTION: pl.lit(given_s, pl.Int32),
+    }
+    sources = (pl.when(offset_s.is_not_null()).then(pl.lit(name)) for name, offset_s in ranked.items())
+    return pl.coalesce(ranked.values()), pl.coalesce(sources)
+
+
 def has_usable_time() -> pl.Expr:
     """A clock that looks unset is trusted once the sites table corrects it, even by nothing."""
     return pl.col("start_clock").is_not_null() & (~pl.col("unset") | pl.col("correction_s").is_not_null())
@@ -46,7 +61,7 @@ def site_zones(files: pl.DataFrame, table: SitesTable, zone: tzinfo | None) -> d
 
 def site_clocks(files: pl.DataFrame, table: SitesTable, zone: tzinfo | None) -> pl.DataFrame:
     """One row for each site of `files`, whose `start_time` is corrected and whose offsets are filled in."""
-    # The office and the car say nothing about the site, unless there is nothing else.
+    # Files from outside the deployment may have another position, so they serve only if there are no others.
     kept = pl.col("excluded").is_null()
     files = files.filter(kept | ~kept.any().over("site"))
     positions, zones = _positions(files, table), site_zones(files, table, zone)

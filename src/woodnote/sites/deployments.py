@@ -4,7 +4,7 @@ from datetime import UTC, datetime, tzinfo
 
 import polars as pl
 
-from woodnote.sites.clocks import corrected_start, has_usable_time, seconds, site_zones
+from woodnote.sites.clocks import corrected_start, has_usable_time, recorder_offset, seconds, site_zones
 from woodnote.sites.matching import candidates
 from woodnote.sites.table import SitesTable
 
@@ -38,7 +38,7 @@ def deployments_of(
         orient="row",
     ).with_row_index("row")
     needed = "file_id", "file", "input_folder", "folder", "recorder", "site", "latitude", "longitude"
-    clock = "start_clock", "clock_offset_s", "duration_s"
+    clock = "start_clock", "time_source", "clock_offset_s", "duration_s"
     fitting = candidates(files.select(*needed, *clock, "unset"), table.deployments).join(
         rows.cast({"row": pl.Int64}), on="row"
     )
@@ -46,9 +46,7 @@ def deployments_of(
     fitting = fitting.join(_bounds(table, zones), on="row")
 
     start = pl.when(has_usable_time()).then(corrected_start())
-    start_utc = start - seconds(
-        pl.coalesce("clock_offset_s", "listed_offset_s", pl.lit(clock_offset_s, pl.Int32))
-    )
+    start_utc = start - seconds(recorder_offset(clock_offset_s)[0])
 
     def into_file_s(bound: str) -> pl.Expr:
         # Where either offset is unknown, the two times can only be compared as written.

@@ -1,6 +1,11 @@
 """The site of a recording that no sites table places: its folder's name."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import count, pairwise, takewhile
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,39 +20,85 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MONTH_OR_DAY = re.compile(rf"[0-3]?\d|{_MONTH}", re.IGNORECASE)
-# Song Meter's, the handhelds', Swift's daily folders and BAR-LT's folder for each day's schedule.
+# Song Meter's, the handhelds', BirdNET-Go's and BirdNET-Pi's, Swift's daily folders and BAR-LT's schedules.
 _RECORDERS_OWN = re.compile(
     r"data\d?|audio|wavs?|flac|stereo|4ch|mtr|music|record(?:ings)?|folder\d\d|zoom\d{4}"
+    r"|clips|birdsongs|extracted|streamdata|processed|\d\d-[a-z]+day"
     rf"|swift\w*_{_YEAR}-\d\d-\d\d|{_YEAR}[01]\d[0-3]\d_.*\[.*\]",
+    re.IGNORECASE,
+)
+# Below this folder, BirdNET-Pi has one for each species.
+_BY_SPECIES = "By_Date"
+# A folder for one card, visit or season, such as `card 2`. Release 7a1272a made up `earlier card 1`.
+_VISIT = re.compile(
+    r"(?:sd|(?:sd[-_ ]?)?card|disk|drive|visit|trip|deployment|round|batch|season|week)[-_ #]*(?:\d+|[a-d])"
+    rf"|(?:spring|summer|autumn|fall|winter|{_MONTH})(?:[-_ ]?{_YEAR})?|earlier card \d+.*",
     re.IGNORECASE,
 )
 
 
+class _Span(NamedTuple):
+    """A folder that may be a site, with its first and last start."""
+
+    path: str
+    first: datetime
+    last: datetime
+    input_folder: str
+
+
 def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
     """Add `site` to files that have their `folder` below the input folder, and `copy_of`."""
+    sound = (pl.col("status") != "skipped") & pl.col("copy_of").is_null()
     folders = files.select("input_folder", "folder").unique()
     paths = [_site_folder(*row) for row in folders.iter_rows()]
     folders = folders.with_columns(_path=pl.Series(paths, dtype=pl.String))
     files = files.join(folders, on=["input_folder", "folder"], how="left", maintain_order="left")
+    files = files.with_columns(pl.col("_path").replace(_visits_by_place(_spans(files, sound))))
     # A file that could not be read may lack its serial number, or show only the prefix of its name.
-    sound = (pl.col("status") != "skipped") & pl.col("copy_of").is_null()
     recorder = pl.when(sound.any().over("_path", "recorder")).then("recorder")
     several = recorder.drop_nulls().n_unique().over("_path") > 1
-    spans = files.group_by("_path").agg(
-        first=pl.col("start_clock").filter(sound).min(), last=pl.col("start_clock").filter(sound).max()
-    )
-    name = pl.col("_path").replace_strict(_names(spans), return_dtype=pl.String, default=None)
+    name = pl.col("_path").replace_strict(_names(_spans(files, sound)), return_dtype=pl.String, default=None)
     site = (
         pl.when(several & recorder.is_not_null()).then(pl.format("{} ({})", name, recorder)).otherwise(name)
     )
     return files.with_columns(site=site).drop("_path")
 
 
+def _spans(files: pl.DataFrame, sound: pl.Expr) -> list[_Span]:
+    start = pl.col("start_clock").filter(sound)
+    spans = files.group_by("_path").agg(start.min().alias("first"), start.max(), pl.min("input_folder"))
+    return [_Span(*row) for row in spans.iter_rows()]
+
+
+def _recorded_at_once(spans: Iterable[_Span]) -> bool:
+    periods = sorted((span.first, span.last) for span in spans if span.first)
+    return any(later[0] <= earlier[1] for earlier, later in pairwise(periods))
+
+
+def _visits_by_place(spans: list[_Span]) -> dict[str, str]:
+    """`oak/card1` and `oak/card2` are the site `oak`, unless they recorded at once.
+
+    If they are all that the input folder holds, nothing says that it is one place.
+    """
+    places = defaultdict(list)
+    for span in spans:
+        parent, _, name = span.path.rpartition("/")
+        if _VISIT.fullmatch(name):
+            places[parent].append(span)
+    return {
+        span.path: parent
+        for parent, visits in places.items()
+        if not _recorded_at_once(visits)
+        for span in visits
+        if len(places) > 1 or len(parent) > len(span.input_folder)
+    }
+
+
 def _site_folder(input_folder: str, below: str) -> str:
     """The nearest folder, up to the input folder, that is not named after a date or by a recorder."""
     # Results made on Windows may be read anywhere.
     root = (input_folder if input_folder.startswith("/") else input_folder.replace("\\", "/")).rstrip("/")
-    parts = below.split("/") if below else []
+    parts = list(takewhile(lambda part: part != _BY_SPECIES, below.split("/"))) if below else []
     dated = False
     last = 0
     for depth, part in enumerate(parts, start=1):
@@ -57,18 +108,30 @@ def _site_folder(input_folder: str, below: str) -> str:
     return "/".join([root, *parts[:last]])
 
 
-def _names(spans: pl.DataFrame) -> dict[str, str]:
-    """Folders of one name are one site, as in `2023/ridge` and `2024/ridge`, unless they recorded at once."""
-    names = {}
-    spans = spans.with_columns(name=pl.col("_path").str.split("/").list.last()).sort("first")
-    for (name,), alike in spans.group_by("name"):
-        paths = alike["_path"].to_list()
-        depth = 1
-        if (alike["first"] <= alike["last"].cum_max().shift()).any():
-            while len({_tail(path, depth) for path in paths}) < len(paths):
-                depth += 1
-        names.update({path: _tail(path, depth) if name else "recordings" for path in paths})
-    return names
+def _names(spans: list[_Span]) -> dict[str, str]:
+    """Folders of one name, such as `2023/ridge` and `2024/ridge`, are one site if only their visits differ.
+
+    Otherwise, or if they recorded at once, the folders above them join their names.
+    """
+    visits = defaultdict(list)
+    for span in spans:
+        *above, name = span.path.split("/")
+        lasting = [part for part in above if not (_DATE.fullmatch(part) or _VISIT.fullmatch(part))]
+        visits["/".join([*lasting, name])].append(span)
+    sites = {
+        span.path: span.path if at_once else place
+        for place, alike in visits.items()
+        for at_once in [_recorded_at_once(alike)]
+        for span in alike
+    }
+    namesakes = defaultdict(set)
+    for site in sites.values():
+        namesakes[_tail(site, 1)].add(site)
+    depths = {
+        name: next(depth for depth in count(1) if len({_tail(site, depth) for site in alike}) == len(alike))
+        for name, alike in namesakes.items()
+    }
+    return {path: _tail(site, depths[_tail(site, 1)]) or "recordings" for path, site in sites.items()}
 
 
 def _tail(path: str, depth: int) -> str:

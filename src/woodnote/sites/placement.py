@@ -10,27 +10,44 @@ import polars as pl
 
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.metadata import UNSET_CLOCK
-from woodnote.sites.clocks import corrected_start, has_usable_time, seconds, site_clocks
+from woodnote.sites.clocks import (
+    FROM_CONFIG,
+    FROM_FILE,
+    FROM_OPTION,
+    FROM_TABLE,
+    corrected_start,
+    has_usable_time,
+    recorder_offset,
+    seconds,
+    site_clocks,
+)
 from woodnote.sites.copies import with_copies
 from woodnote.sites.deployments import deployments_of
 from woodnote.sites.naming import with_default_sites
 from woodnote.sites.table import Site, SitesTable, read_sites
 from woodnote.sites.zones import parse_zone
-from woodnote.tables.values import parse_offset, quoted
+from woodnote.tables.sheets import Frame
+from woodnote.tables.values import format_offset, parse_offset, quoted
+from woodnote.wording import counted, listed
 
 COPY = "a copy of another file"
 
 # Starts are stamped to the second. A longer overlap is not a recorder running late, but another recorder.
 _OVERLAP_RANGE_S = (1.0, 60.0)
 _ADDED = (
-    *("site", "start_time", "local_start_time", "utc_offset_s", "copy_of"),
+    *("site", "start_time", "local_start_time", "utc_offset_s", "clock_offset_from", "copy_of"),
     *("counted", "counted_from_s", "counted_to_s", "excluded", "sites_line"),
 )
 _LISTED = 5
+_OUTRANKS = {
+    FROM_FILE: ("each file's header", "If the clock was wrong, give a clock correction in the sites table."),
+    FROM_TABLE: ("the sites table", "Change the offset there."),
+    FROM_CONFIG: ("the CONFIG.TXT beside them", "Remove that file, or give the offset in the sites table."),
+}
 
 
 def check_placement(
-    *, sites: Path | None = None, timezone: str | None = None, clock_offset: str | None = None
+    *, sites: Path | Frame | None = None, timezone: str | None = None, clock_offset: str | None = None
 ) -> tuple[SitesTable, tzinfo | None, int | None]:
     """The three options, read. A run calls this first, so that a mistake in them costs no time."""
     try:
@@ -50,11 +67,11 @@ def check_placement(
 def place(
     files: pl.DataFrame,
     *,
-    sites: Path | None = None,
+    sites: Path | Frame | None = None,
     timezone: str | None = None,
     clock_offset: str | None = None,
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The stored files table with sites, times and `counted` added, and a table of its sites.
+) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+    """The stored files table with sites, times and `counted` added, a table of its sites, and warnings.
 
     docs/sites.md gives the rules, and docs/results.md the columns.
     """
@@ -71,11 +88,13 @@ def place(
     )
     if table.deployments and files["copy_of"].is_not_null().any():
         files = with_copies(files.drop("copy_of").with_columns(unlisted=pl.col("sites_line").is_null()))
+    recorder_offset_s, source = recorder_offset(offset_s)
     files = files.with_columns(
         site=pl.coalesce("listed_site", "site"),
         start_time=corrected_start(),
-        clock_problem=_clock_problem(),
-        clock_offset_s=pl.coalesce("clock_offset_s", "listed_offset_s", pl.lit(offset_s, pl.Int32)),
+        clock_problem=_clock_problem(source),
+        clock_offset_s=recorder_offset_s,
+        clock_offset_from=source,
         excluded=pl.when(pl.col("copy_of").is_not_null()).then(pl.lit(COPY)).otherwise("excluded"),
     )
     files = _copies_join_originals(files)
@@ -93,16 +112,17 @@ def place(
         excluded=pl.when(pl.col("status") != "skipped").then("excluded"),
     )
     files = _with_overlaps(files).with_columns(problem=_sentences(pl.col("problem"), pl.col("clock_problem")))
-    return files.select(*stored, *_ADDED), _with_own_columns(site_rows, table)
+    warnings = [*_table_warnings(files, table), *_offset_warnings(files, site_rows, offset_s)]
+    return files.select(*stored, *_ADDED), _with_own_columns(site_rows, table), warnings
 
 
-def placement_warnings(files: pl.DataFrame, sites: Path | None) -> list[str]:
-    """Where the sites table and the placed `files` miss each other, as after a typing error."""
-    if sites is None:
+def _table_warnings(files: pl.DataFrame, table: SitesTable) -> list[str]:
+    """Where the sites table and the files miss each other, as after a typing error."""
+    if not table.deployments:
         return []
     warnings = []
     reached = set(files.filter(pl.col("sites_line").is_not_null())["site"].unique())
-    if idle := [name for name in read_sites(sites).sites if name not in reached]:
+    if idle := [name for name in table.sites if name not in reached]:
         warnings.append(
             f"No recording fits these sites of the sites table: {_listed(idle)}. "
             "Check their folder or recorder."
@@ -116,14 +136,37 @@ def placement_warnings(files: pl.DataFrame, sites: Path | None) -> list[str]:
     return warnings
 
 
+def _offset_warnings(files: pl.DataFrame, site_rows: pl.DataFrame, given_s: int | None) -> list[str]:
+    """Where a zone or a clock offset was given and has no effect."""
+    timed = files.filter("counted", has_usable_time())
+    if given_s is None:
+        zoned = site_rows.filter(pl.col("timezone").is_not_null())["site"].to_list()
+        sites = timed.filter(pl.col("clock_offset_s").is_null(), pl.col("site").is_in(zoned))["site"]
+        unknown = (
+            f"The clock's offset from UTC is unknown for {counted(len(sites), 'recording')} at "
+            f"{_listed(sorted(sites.unique()))}, whose times stay as the recorder wrote them and may not be "
+            "local. Give it with `clock_offset=` or in the sites table. An AudioMoth is usually set to UTC."
+        )
+        return [unknown] if len(sites) else []
+    others = timed.filter(pl.col("clock_offset_s") != given_s)
+    if FROM_OPTION in timed["clock_offset_from"]:  # It was meant for those files.
+        others = others.filter(clock_offset_from=FROM_TABLE)
+    return [
+        f"`clock_offset=` is not used for {counted(rows.height, 'recording')}: {_OUTRANKS[source][0]} gives "
+        f"{listed([format_offset(s) for s in rows['clock_offset_s'].unique().sort()])}, which outranks it. "
+        f"{_OUTRANKS[source][1]}"
+        for (source,), rows in others.group_by("clock_offset_from", maintain_order=True)
+    ]
+
+
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(map(quoted, names[:_LISTED])) + more
 
 
-def _clock_problem() -> pl.Expr:
+def _clock_problem(source: pl.Expr) -> pl.Expr:
     stored = pl.when(~(pl.col("unset") & has_usable_time())).then("clock_problem")
-    overruled = pl.when(pl.col("clock_offset_s") != pl.col("listed_offset_s")).then(
+    overruled = pl.when(source == FROM_FILE, pl.col("clock_offset_s") != pl.col("listed_offset_s")).then(
         pl.lit(
             "The file states its own clock offset, which is used, and the sites table gives another. If the "
             "clock was set wrongly, give a clock correction."

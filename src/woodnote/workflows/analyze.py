@@ -1,5 +1,6 @@
 """`woodnote analyze` and `woodnote watch`."""
 
+import logging
 import os
 import threading
 import time
@@ -19,7 +20,7 @@ from woodnote.model.file import load_model
 from woodnote.model.model import Model
 from woodnote.options import takes
 from woodnote.recordings.discovery import FoundFile
-from woodnote.results.defaults import Defaults, remember
+from woodnote.results.defaults import Defaults, SitesSource, recall, remember
 from woodnote.results.folder import model_to_continue, open_writer
 from woodnote.results.labels_file import follow_recordings
 from woodnote.results.reading import Results, open_results
@@ -29,6 +30,9 @@ from woodnote.runs.further import fill_further_tables
 from woodnote.runs.progress import OnProgress
 from woodnote.runs.run import RunSummary, find_inputs, update_results
 from woodnote.runs.runners import open_runner
+from woodnote.sites.placement import check_placement
+
+_log = logging.getLogger(__name__)
 
 # Listing the folder and remaking the report each rest this many times as long as they took.
 _REST = 3
@@ -40,7 +44,7 @@ class RunOptions:
     out: PathLike[str] | str
     _: KW_ONLY
     model: Model | PathLike[str] | str | None = None
-    sites: Path | str | None = None
+    sites: SitesSource | None = None
     timezone: str | None = None
     clock_offset: str | None = None
     workers: int | None = None
@@ -202,7 +206,10 @@ def _open_run(
     options: RunOptions, found: list[FoundFile], out: Path
 ) -> Iterator[tuple[ResultsWriter, Callable[..., RunSummary]]]:
     """The folder's writer, and a function that brings it up to date with some files."""
-    defaults = Defaults.checked(options.sites, options.timezone, options.clock_offset)
+    defaults = Defaults.of(options.sites, options.timezone, options.clock_offset)
+    # A mistyped table or zone is refused now, and not after hours of analysis.
+    if account := check_placement(**vars(recall(out, defaults)))[0].account:
+        _log.info(account)
     model = load_model(options.model or model_to_continue(out))
     settings = Settings.for_model(
         model,

@@ -49,9 +49,11 @@ class Window:
 
 def read_windows(blocks: Iterable[Block], recorded_rate_hz: int) -> Iterator[Window]:
     """The windows of 24 kHz blocks, which were recorded at `recorded_rate_hz`."""
+    flag = None
     for block in cut_windows(blocks, RATE_HZ):
         power = power_spectrogram(block.samples)
-        yield Window(block.start, block.samples, power, window_flag(block.samples, power, recorded_rate_hz))
+        flag = window_flag(block.samples, power, recorded_rate_hz, flag)
+        yield Window(block.start, block.samples, power, flag)
 
 
 def cut_windows(blocks: Iterable[Block], rate_hz: int) -> Iterator[Block]:

@@ -1,0 +1,31 @@
+"""`woodnote import`."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import woodnote
+from woodnote.cli import options
+from woodnote.options import takes
+
+
+@dataclass
+class _Import(options.Reading):
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE_OR_FOLDER...", help="Answered sheets, or colleagues' labels files."),
+    ]
+    into: Annotated[Path, typer.Option("--into", metavar="DIR", help="A results folder made by analyze.")]
+    _: KW_ONLY
+    labels: options.LabelStore = None
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who answered the rows of a sheet that name nobody.")
+    ] = None
+
+
+@takes(_Import)
+def import_files(given: _Import) -> None:
+    """Take in an answered sheet, or a colleague's labels."""
+    woodnote.import_files(**vars(given))

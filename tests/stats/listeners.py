@@ -1,0 +1,44 @@
+"""Made-up people who answer a label's sample."""
+
+from woodnote.annotations.store import Decision
+from woodnote.results.audio_paths import as_analysed
+from woodnote.results.labels_file import find_store
+from woodnote.results.selection import WindowTable
+from woodnote.stats.sample import Sample
+
+
+def sample_of(results, label="birds"):
+    return Sample(WindowTable(results, [f"{label}_score"]), label, results.scored_by(label))
+
+
+def decisions_about(sample, rows, hear, *, reviewer="one", tag=...):
+    """`hear` takes a row of the window table as a dict, and gives True, False, or None for unknown."""
+    states = {True: "present", False: "absent", None: "unknown"}
+    identities = sample.windows.files["recording_id"].to_list()
+    return [
+        Decision(
+            identities[window["recording"]],
+            window["start_s"],
+            window["end_s"],
+            sample.label,
+            states[hear(window)],
+            reviewer,
+            sample.tag if tag is ... else tag,
+        )
+        for window in sample.windows.frame[list(rows)].iter_rows(named=True)
+    ]
+
+
+def listen(sample, count, hear, *, before=(), reviewer="one"):
+    """The earlier decisions, and answers about the next `count` windows."""
+    return [*before, *decisions_about(sample, sample.unanswered(before, count), hear, reviewer=reviewer)]
+
+
+def save(results, decisions, store=None):
+    recordings = [as_analysed(results, file) for file in results.files.iter_rows(named=True)]
+    (store or find_store(results)).add_all(recordings, decisions)
+
+
+def answer_sample(results, label, count, hear):
+    """Store answers about the first `count` windows of a label's sample."""
+    save(results, listen(sample_of(results, label), count, hear))

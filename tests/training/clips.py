@@ -11,7 +11,10 @@ from woodnote.annotations.write import write_labels
 from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.training.examples import ClipAudio
 
-TONES_HZ = {"birds": 3000, "insects": 8000, "speech": 400}
+# These networks are too small to gain from threads, which crawl on a busy machine.
+torch.set_num_threads(1)
+
+TONES_HZ = {"birds": 3000, "insects": 8000, "speech": 400, "beep": 1000}
 PAIRS = [(), ("birds",), ("insects",), ("birds", "insects")]
 
 

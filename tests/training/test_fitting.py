@@ -46,7 +46,7 @@ def run(*checkpoints, stop_after=np.inf):
     with suppress(KeyboardInterrupt):
         fit(
             checkpoints,
-            training,
+            learner.batches(training),
             validation=validation,
             test=validation,
             on_step=on_step,

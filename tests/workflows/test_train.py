@@ -72,6 +72,32 @@ def test_analyze_runs_the_model_without_torch(trained, tmp_path):
     np.testing.assert_allclose(scores.to_numpy(), load_model(model).predict(samples[None]).scores, atol=1e-3)
 
 
+def test_fine_tuning_adds_a_label_to_an_adapted_model_and_keeps_the_others(tmp_path, monkeypatch):
+    monkeypatch.setattr("woodnote.training.mixed_batches._NOISE_BEDS", 2)
+    earlier = write_table(tmp_path / "earlier", [("insects",), ("speech",), ()], groups=3)
+    earlier.write_text(earlier.read_text("utf-8").replace("insects", "Cicada"), "utf-8")
+    start = woodnote.adapt(earlier, tmp_path / "start.woodnote", groups={"cicada": "biophony"})
+    labels = write_table(tmp_path / "later", [("beep",), ()], groups=5, seed=1)
+    arguments = [
+        labels,
+        "--from",
+        start.model,
+        "--group",
+        "beep=anthrophony",
+        "--out",
+        tmp_path / "new.woodnote",
+    ]
+    result = CliRunner().invoke(app, ["train", *map(str, arguments), "--epochs", "1"], catch_exceptions=False)
+    assert "Fine-tuning start" in result.output
+    before, after = load_model(start), load_model(tmp_path / "new.woodnote")
+    assert set(after.labels) == {*before.labels, "beep"}
+    assert after.groups == {**before.groups, "beep": "anthrophony"}
+    for table, label in ((earlier, before.labels[-1]), (labels, "beep")):
+        clips, audio = load_audio(read_labels(table))
+        scores = after.predict_clips(audio).scores[:, after.labels.index(label)]
+        assert (scores >= 0.5).tolist() == (clips.targets([label])[:, 0] == 1).tolist()
+
+
 @pytest.mark.parametrize("command", [("train", "--recipe", "guangzhou"), ("compare",)])
 def test_without_the_extra_the_commands_say_how_to_install_it(tmp_path, command):
     done = without_torch(*command, tmp_path / "labels.csv", "--out", tmp_path / "out")
@@ -106,6 +132,9 @@ def test_one_class_is_answered_with_what_to_add(tmp_path, recipe):
         ({"split": "random"}, "group or clip"),
         ({"seed": -1}, "`seed=`"),
         ({"workers": -1}, "`workers=`"),
+        ({"from_model": "bundled"}, "leave out `recipe=`"),
+        ({"from_model": "bundled", "recipe": "woodnote", "network": "resnet18"}, "keeps its network"),
+        ({"from_model": "missing.woodnote", "recipe": "woodnote"}, "Cannot open the model"),
     ],
 )
 def test_a_wrong_option_is_refused_before_the_labels_are_read(tmp_path, option, message):

@@ -24,7 +24,7 @@ Recipe = Annotated[
 @dataclass(kw_only=True)
 class _Fitting:
     labels: options.Labels
-    recipe: Recipe
+    recipe: Recipe = "woodnote"
     out: Path
     epochs: Annotated[
         int | None, typer.Option(metavar="N", help="Passes over the clips. Default: the recipe's.")
@@ -71,6 +71,13 @@ class _Fitting:
 @dataclass(kw_only=True)
 class _Train(_Fitting):
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")]
+    from_model: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="bundled|FILE", help="Fine-tune this model, and keep its other labels."
+        ),
+    ] = None
+    group: options.Groups = None
     network: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"One of {NETWORKS_HELP}. Default: the recipe's.")
     ] = None
@@ -106,13 +113,19 @@ class _Compare(_Fitting):
 
 @takes(_Train)
 def train(given: _Train) -> None:
-    """Train a network from scratch on your labels. Needs the [train] extra.
+    """Fine-tune a model on your labels, or train one from scratch. Needs the [train] extra.
 
-    Run it again to resume. With few labels or no GPU, `woodnote adapt` is quicker and usually better.
+    Run it again to resume. With few labels, `woodnote adapt` is quicker. From scratch, you need a GPU.
     """
     try:
         with progress("Training", "epochs", decimals=1) as update:
-            done = woodnote.train(**given.arguments(), network=given.network, on_progress=update)
+            done = woodnote.train(
+                **given.arguments(),
+                from_model=given.from_model,
+                network=given.network,
+                groups=options.parse_groups(given.group),
+                on_progress=update,
+            )
     except KeyboardInterrupt:
         warn("Stopped. The same command resumes from the last checkpoint.")
         raise typer.Exit(130) from None

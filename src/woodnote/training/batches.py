@@ -17,11 +17,15 @@ from woodnote.training.examples import Examples
 
 
 class Batch(NamedTuple):
-    """Mel power (clips, frames, bands), targets (clips, classes) and their weights in the loss."""
+    """Mel power (clips, frames, bands), targets (clips, classes) and their weights in the loss.
+
+    `features` are those of a starting model, which a fine-tuned network is to stay near.
+    """
 
     mel: torch.Tensor
     targets: torch.Tensor
     certainty: torch.Tensor = torch.ones(1)
+    features: torch.Tensor = torch.empty(0)
 
 
 class Batches(Protocol):

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -138,17 +138,20 @@ class Split:
         return examples.take(~held), examples.take(held)
 
 
-def training_examples(label_set: LabelSet, kind: type[Task], split: Split) -> tuple[Examples, Examples]:
+def training_examples(
+    label_set: LabelSet, task_of: Callable[[LabelSet], Task], split: Split
+) -> tuple[Examples, Examples]:
     """The clips to train on, and those held out. It says what they hold and what is left out."""
     audio = _read(label_set)
-    task = kind.of(audio.label_set)
+    task = task_of(audio.label_set)
     _log.info(f"The model's labels: {', '.join(task.labels)}.")
     if unused := [label for label in audio.label_set.labels if label not in task.labels]:
         _log.info(f"Not outputs of the model: {', '.join(unused)}. {task.scope}")
     training, held_out = split.divide(_known(audio, task))
     _log.info(f"Training on {len(training):,} clips, with {len(held_out):,} held out by {split.by}:")
     for name, trained, held in zip(task.classes, training.class_counts, held_out.class_counts, strict=True):
-        _log.info(f"  {name}: {trained:,} to train on, {held:,} held out")
+        if trained or held:
+            _log.info(f"  {name}: {trained:,} to train on, {held:,} held out")
     if split.share and not held_out:
         _log.info(NOTHING_HELD_OUT)
     return training, held_out

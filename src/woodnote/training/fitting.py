@@ -13,8 +13,7 @@ import torch
 
 from woodnote.errors import WoodnoteError
 from woodnote.storage import replacing
-from woodnote.training.batches import Batch
-from woodnote.training.examples import Examples
+from woodnote.training.batches import Batch, Batches
 from woodnote.training.learner import Learner
 
 FORMAT_VERSION = 1
@@ -84,7 +83,7 @@ class Checkpoint:
 
 def fit(
     checkpoints: Sequence[Checkpoint],
-    training: Examples,
+    batches: Batches,
     *,
     validation: Batch | None,
     test: Batch | None = None,
@@ -97,8 +96,7 @@ def fit(
     `on_step` is given the epochs done, with their fraction.
     """
     learners = [checkpoint.learner for checkpoint in checkpoints]
-    recipe, seed, hardware = learners[0].recipe, learners[0].seed, learners[0].hardware
-    batches = recipe.batches(training, recipe.front_end, recipe.batch_size, seed)
+    recipe, hardware = learners[0].recipe, learners[0].hardware
     per_epoch = batches.steps_per_epoch
     first = min(len(learner.history) for learner in learners)
     steps = range(first * per_epoch, recipe.epochs * per_epoch)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from woodnote.errors import WoodnoteError
 from woodnote.model.model import Model
-from woodnote.training.batches import Batch, plain_batch
+from woodnote.training.batches import Batch, Batches, plain_batch
 from woodnote.training.devices import Hardware
 from woodnote.training.examples import Examples
 from woodnote.training.export import export_model
@@ -24,6 +24,8 @@ from woodnote.training.tasks import Task
 _NOVELTY_CLIPS = 2048
 # The span of batch norm's running statistics, at PyTorch's momentum of 0.1.
 _BATCH_NORM_STEPS = 10
+# Features that stay near a starting model's keep what its embedding, novelty and `adapt` rest on.
+_FEATURE_WEIGHT = 0.3
 
 
 class Scorer(nn.Module):
@@ -39,14 +41,28 @@ class Scorer(nn.Module):
 
 
 class Learner:
-    """`kept` holds the weights of epoch `kept_epoch`: the best or the last, as the recipe says."""
+    """`kept` holds the weights of epoch `kept_epoch`: the best or the last, as the recipe says.
 
-    def __init__(self, name: str, recipe: Recipe, task: Task, *, seed: int, hardware: Hardware) -> None:
+    It begins as `network`, or else as a new network called `name`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        recipe: Recipe,
+        task: Task,
+        *,
+        seed: int,
+        hardware: Hardware,
+        network: nn.Module | None = None,
+    ) -> None:
         self.name, self.recipe, self.task, self.seed, self.hardware = name, recipe, task, seed, hardware
         torch.manual_seed(seed)
-        self.kept = build_network(
-            name, bands=recipe.front_end.bands, outputs=len(task.classes), scaling=recipe.scaling
-        ).eval()
+        if network is None:
+            network = build_network(
+                name, bands=recipe.front_end.bands, outputs=len(task.classes), scaling=recipe.scaling
+            )
+        self.kept = network.eval()
         self.kept_epoch = 0
         self.history: list[Epoch] = []
         self._network = self._on_device(self.kept)
@@ -57,9 +73,12 @@ class Learner:
     def title(self) -> str:
         return f"{self.name} ({self.recipe.name} recipe)"
 
+    def batches(self, training: Examples) -> Batches:
+        return self.recipe.batches(training, self.recipe.front_end, self.recipe.batch_size, self.seed)
+
     def learn(self, batch: Batch, step: int, steps: int) -> None:
         for group in self._optimiser.param_groups:
-            group["lr"] = self.recipe.learning_rate * (1 - self.recipe.decays * step / steps)
+            group["lr"] = self.recipe.rate_at(step, steps)
         # Dropout then draws the same after a resume, and whichever networks are fitted alongside.
         torch.manual_seed(int(np.random.default_rng([self.seed, 2, step]).integers(2**63)))
         if step < _BATCH_NORM_STEPS:
@@ -68,8 +87,10 @@ class Learner:
                 if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
                     layer.momentum = 1 / (step + 1)
         with self.hardware.mixed_precision():
-            logits, _ = self._network(batch.mel)
+            logits, features = self._network(batch.mel)
         loss = self.task.loss(logits.float(), batch.targets, batch.certainty)
+        if len(batch.features):
+            loss = loss + _FEATURE_WEIGHT * nn.functional.mse_loss(features.float(), batch.features)
         loss.backward()
         self._optimiser.step()
         self._optimiser.zero_grad()

@@ -20,7 +20,8 @@ class Recipe:
     """`batches` takes the clips, the front end, the batch size and the seed.
 
     `keeps_best` keeps the epoch with the best held-out score, rather than the last. A learning rate that
-    `decays` falls in a line to zero. The optimiser is AdamW, which without weight decay is Adam.
+    `decays` falls in a line to zero, and over the first `warm_up_steps` it rises from zero.
+    The optimiser is AdamW, which without weight decay is Adam.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Recipe:
     batch_size: int = 32
     learning_rate: float = 0.001
     decays: bool = False
+    warm_up_steps: int = 1
     weight_decay: float = 0
 
     def __post_init__(self) -> None:
@@ -55,6 +57,9 @@ class Recipe:
             batch_size=self.batch_size if batch_size is None else batch_size,
             learning_rate=self.learning_rate if learning_rate is None else learning_rate,
         )
+
+    def rate_at(self, step: int, steps: int) -> float:
+        return self.learning_rate * min((step + 1) / self.warm_up_steps, 1) * (1 - self.decays * step / steps)
 
     @property
     def identity(self) -> str:
@@ -101,10 +106,13 @@ WOODNOTE = Recipe(
     decays=True,
     weight_decay=0.05,
 )
+FINE_TUNING = replace(WOODNOTE, epochs=5, learning_rate=0.0002, warm_up_steps=20, weight_decay=0)
 RECIPES = {recipe.name: recipe for recipe in (SHENNONGJIA, GUANGZHOU, WOODNOTE)}
 
 
-def find_recipe(name: str) -> Recipe:
+def find_recipe(name: str, *, fine_tunes: bool = False) -> Recipe:
     if name not in RECIPES:
         raise WoodnoteError(f"There is no recipe called {name!r}. Choose one of {', '.join(RECIPES)}.")
-    return RECIPES[name]
+    if fine_tunes and name != FINE_TUNING.name:
+        raise WoodnoteError(f"The {name} recipe trains from scratch. To fine-tune, leave out `recipe=`.")
+    return FINE_TUNING if fine_tunes else RECIPES[name]

@@ -136,7 +136,8 @@ class Study:
                 save_run(run, self._path(learner.name, size, seed, ".json"))
 
         validation, test = self._scored_batches
-        fit(checkpoints, training, validation=validation, test=test, on_step=on_step, on_epoch=record)
+        batches = learners[0].batches(training)
+        fit(checkpoints, batches, validation=validation, test=test, on_step=on_step, on_epoch=record)
         record()
         for checkpoint in checkpoints:
             if self.saves_models and (size, seed) == (max(self.sizes), self.seeds[0]):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import polars as pl
@@ -35,7 +36,7 @@ class Comparison:
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(FittingOptions):
     recipe: str = "guangzhou"
-    test: Path | str | None = None
+    test: PathLike[str] | str | None = None
     networks: Sequence[str] = PAPER_NETWORKS
     sizes: Sequence[int] = PAPER_SIZES
     repeats: int | None = None
@@ -46,9 +47,35 @@ class CompareOptions(FittingOptions):
 def compare(options: CompareOptions) -> Comparison:
     """Train each network on each number of clips per class, `repeats` times, into the folder `out`.
 
-    The options are those of the command, and the defaults the Guangzhou paper's, but without a GPU one run
-    of fewer epochs. Called again, it trains only what is missing.
-    `on_progress` gets the percent done and 100.
+    Called again, it trains only what is missing. It needs the `train` extra. The defaults are the Guangzhou
+    paper's, but without a GPU one run of fewer epochs.
+
+    Parameters
+    ----------
+    labels, recipe, epochs, batch_size, learning_rate, hold_out, split, seed, device, workers
+        As in `train`.
+    complete, label_column, min_confidence
+        How `labels` and `test` are read, as in `train`.
+    out
+        The folder for the runs, the tables and the page.
+    test
+        Labels from another period or place. They are scored, and nothing is chosen on them.
+    networks
+        Some of the networks in docs/training.md.
+    sizes
+        The numbers of training clips for each class.
+    repeats
+        The number of runs of each, with different seeds. By default 3, or 1 without a GPU.
+    models
+        Whether to keep a model file of each network.
+    on_progress
+        Called with the percent done, and 100.
+
+    Examples
+    --------
+    >>> study = woodnote.compare("labels.csv", "study", networks=["resnet1d"], epochs=1, models=False)
+    >>> study.scores["network"].to_list()
+    ['resnet1d']
     """
     plan, division, hardware = options.settle()
     from woodnote.training.examples import NOTHING_HELD_OUT, examples_to_test, training_examples
@@ -71,7 +98,7 @@ def compare(options: CompareOptions) -> Comparison:
 
     label_set = options.read(options.labels)
     test_set = None if options.test is None else options.read(options.test)
-    training, validation = training_examples(label_set, plan.task, division)
+    training, validation = training_examples(label_set, plan.task.of, division)
     if not validation:
         raise WoodnoteError(f"A study needs clips to score on. {NOTHING_HELD_OUT}")
     task = training.task

@@ -1,6 +1,7 @@
 """The `woodnote` network: small enough to score an hour of audio in under a second."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,17 +11,23 @@ _LOG_PER_DB = math.log(10) / 10
 
 
 def _block(
-    inputs: int, outputs: int, stride: int = 1, kernel: tuple[int, int] = (3, 3), padded: bool = True
+    inputs: int,
+    outputs: int,
+    stride: int = 1,
+    kernel: tuple[int, int] = (3, 3),
+    *,
+    padded: bool = True,
+    batch_norm: bool,
 ) -> nn.Sequential:
     padding = (kernel[0] // 2, kernel[1] // 2) if padded else (0, 0)
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=not batch_norm)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs) if batch_norm else nn.Identity(), nn.ReLU())
 
 
 class _Residual(nn.Module):
-    def __init__(self, channels: int, kernel: tuple[int, int] = (3, 3)) -> None:
+    def __init__(self, block: nn.Sequential) -> None:
         super().__init__()
-        self.path = _block(channels, channels, kernel=kernel)[:2]
+        self.path = block[:2]
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.relu(x + self.path(x))
@@ -31,32 +38,39 @@ class SoundscapeNetwork(nn.Module):
 
     The trunk gives a cell for each 16 frames by 16 bands. Pooling the cells finds each source
     wherever it lies; reading whole columns along time finds rhythm and harmonics.
+    A network from a model file has no `batch_norm`, since exporting folds it into the weights.
     """
 
-    def __init__(self, bands: int, outputs: int) -> None:
+    def __init__(self, bands: int, outputs: int, *, batch_norm: bool = True) -> None:
         super().__init__()
+        block = partial(_block, batch_norm=batch_norm)
         self.trunk = nn.Sequential(
-            _block(3, 32, 2),
-            _block(32, 48, 2),
-            _block(48, 96, 2),
-            _Residual(96),
-            _block(96, 160, 2),
-            _Residual(160),
+            block(3, 32, 2),
+            block(32, 48, 2),
+            block(48, 96, 2),
+            _Residual(block(96, 96)),
+            block(96, 160, 2),
+            _Residual(block(160, 160)),
         )
-        self.context = nn.Sequential(_block(160, 160, kernel=(1, 3)), nn.Conv2d(160, 160, 1))
-        self.cells = _block(160, 384, kernel=(1, 1))
+        self.context = nn.Sequential(block(160, 160, kernel=(1, 3)), nn.Conv2d(160, 160, 1))
+        self.cells = block(160, 384, kernel=(1, 1))
         self.columns = nn.Sequential(
-            _block(160, 192, kernel=(1, math.ceil(bands / 16)), padded=False),
-            _Residual(192, (3, 1)),
-            _Residual(192, (3, 1)),
+            block(160, 192, kernel=(1, math.ceil(bands / 16)), padded=False),
+            _Residual(block(192, 192, kernel=(3, 1))),
+            _Residual(block(192, 192, kernel=(3, 1))),
         )
         self.features = nn.Sequential(
-            nn.Dropout(0.05), nn.Linear(2 * (384 + 192), FEATURES), nn.BatchNorm1d(FEATURES), nn.ReLU()
+            nn.Dropout(0.05),
+            nn.Linear(2 * (384 + 192), FEATURES),
+            nn.BatchNorm1d(FEATURES) if batch_norm else nn.Identity(),
+            nn.ReLU(),
         )
         self.output = nn.Linear(FEATURES, outputs)
 
     def forward(self, mel: Tensor) -> tuple[Tensor, Tensor]:
-        cells = self.trunk(mel_image(mel))
+        return self.from_cells(self.trunk(mel_image(mel)))
+
+    def from_cells(self, cells: Tensor) -> tuple[Tensor, Tensor]:
         # Each cell also hears what its bands hold in the rest of the window.
         cells = torch.relu(cells + self.context(cells.mean(2, keepdim=True)))
         features = self.features(

@@ -182,6 +182,14 @@ def test_a_selection_that_runs_into_the_next_file_is_in_both(tmp_path, named_by)
     assert said(labels) == ["-owl", "owl", "owl", "-owl"]
 
 
+def test_a_selection_whose_end_cannot_be_placed_is_unknown_in_its_last_file(tmp_path):
+    recording(tmp_path / "one.wav", 5)
+    recording(tmp_path / "three.wav", 5)
+    header = f"{RAVEN_HEADER}\tBegin File\tFile Offset (s)\tClass\tEnd File"
+    path = table(tmp_path / "all.txt", header, "1\tS\t1\t3\t12\t0\t9\tone.wav\t3\towl\tthree.wav")
+    assert stated(read_labels(path, complete=True)) == [("one.wav", 0, 5, "owl")]
+
+
 def test_ditto_marks_and_verdicts_in_a_raven_table(folder):
     events = [(1, 2, "owl\tfaint\ty"), (6, 7, '"\t"\t"'), (11, 12, "owl\t\tn"), (16, 17, 'owl\t"\ty')]
     labels = read_labels(raven(folder / "rec.txt", *events, column="Tier\tNotes\tCorrect"))

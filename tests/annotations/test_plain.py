@@ -141,6 +141,7 @@ def test_a_table_as_people_save_it(read, lines):
         (("file,present", ",birds"), "line 2: the column 'file' is empty"),
         (("clip,present", "a.wav,birds"), "no column named 'file'"),
         (("file,remark", "a.wav,birds"), "`label_column="),
+        (("file,present", "a.wav,yes", "b.wav,no"), "lacks a filled column of labels"),
         (("file,present",), "no rows of labels"),
         ((), "is empty"),
         (("file,t0,end,label", "a.wav,1,2,owl"), "has ends but no starts"),
@@ -229,7 +230,8 @@ def test_a_row_that_is_marked_wrong_is_absent(read, heading, right, wrong):
 
 
 @pytest.mark.parametrize(
-    ("heading", "cell"), [("correct", ""), ("correct", "x"), ("correct", "maybe"), ("verified", "no")]
+    ("heading", "cell"),
+    [("correct", ""), ("correct", "x"), ("correct", "maybe"), ("verified", "no"), ("true species", "frog")],
 )
 def test_a_row_that_is_not_marked_right_is_unknown_and_a_right_one_denies_nothing(read, heading, cell):
     labels = read(f"file,label,{heading}", "a.wav,owl,yes", f"b.wav,owl,{cell}", "c.wav,frog,yes")
@@ -244,6 +246,11 @@ def test_verdicts_apply_to_the_plain_table_and_outrank_birdnets_confidence(read)
         "b.wav,0,3,owl,0.9,n",
     )
     assert said(read(*lines)) == ["owl", "-owl"]
+
+
+def test_a_doubting_note_makes_its_row_unknown_and_initials_judge_nothing(read):
+    labels = read("file,label,checked,notes", "a.wav,owl,JD,faint", "b.wav,owl,JD,Wrong species I think")
+    assert stated(labels) == [("a.wav", 0, 5, "owl")]
 
 
 def test_a_sample_without_answers_is_no_labels(read):

@@ -1,7 +1,7 @@
 """Annotations as a file states them, before their names are understood and their audio is found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from woodnote.annotations.names import label_key, tidy
@@ -46,6 +46,11 @@ class Sheet:
     states_absence: bool = False
     predictions: bool = False
     remarks: tuple[str, ...] = ()
+
+
+def in_doubt(mark: Mark) -> Mark:
+    """The mark with each of its labels unknown."""
+    return replace(mark, names=tuple(f"{name.removeprefix('-').rstrip('?')}?" for name in mark.names))
 
 
 def split_names(cell: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from woodnote.annotations.clips import MAX_CLIPS, MIN_AUDIO_S, Clip, LabelSet
 from woodnote.annotations.cutting import Cutter, Span
 from woodnote.annotations.formats.columns import MIN_CONFIDENCE, Choices
 from woodnote.annotations.formats.detection import read_sheet
-from woodnote.annotations.marks import UNIDENTIFIED, Mark, Sheet
+from woodnote.annotations.marks import UNIDENTIFIED, Mark, Sheet, in_doubt
 from woodnote.annotations.meanings import Vocabulary
 from woodnote.annotations.pairing import AudioIndex, recording_group
 from woodnote.annotations.reviewed import decision_clips
@@ -110,14 +110,17 @@ def _pair(sheets: Sequence[Sheet], index: AudioIndex, problems: list[str]) -> di
 def _in_own_time(marks: Sequence[Mark], path: Path, typed: Mapping[str, list[Path]]) -> Iterator[Mark]:
     """A selection that began in the file before ends that file's length earlier in this one."""
     for mark in marks:
-        if mark.after is None:
+        end_s = mark.end_s
+        if mark.after is None or end_s is None:
             yield mark
-        elif mark.end_s and len(before := typed[mark.after]) == 1:
+            continue
+        left_s = None
+        if len(before := typed[mark.after]) == 1:
             with suppress(RecordingError):  # which is reported with the file's own labels
                 before_s, own_s = (float(stored_times_s(each, _duration_s(each))) for each in (*before, path))
                 # It ends in this file, so any more means that unnamed files lie between.
-                if 0 < mark.end_s - before_s <= own_s:
-                    yield replace(mark, end_s=mark.end_s - before_s)
+                left_s = end_s - before_s if 0 < end_s - before_s <= own_s + MIN_AUDIO_S else None
+        yield replace(mark if left_s else in_doubt(mark), end_s=left_s)
 
 
 def _unmatched(sheet: Sheet, file: str | None, found: Sequence[Path], index: AudioIndex) -> str:

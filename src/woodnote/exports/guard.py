@@ -49,7 +49,11 @@ class Guard:
         with writing(path):
             if not path.exists() or (path.is_file() and self._is_ours(path, recognise)):
                 return
-        why = "was changed after it was exported" if self.is_recorded(path) else "is not an unchanged export"
+        why = (
+            "was changed after it was exported"
+            if self.is_recorded(path)
+            else "holds something that Woodnote did not write"
+        )
         raise WoodnoteError(
             f"{path} {why}, so Woodnote will not replace it. Give `to=` another place, or move it away first."
         )

@@ -37,7 +37,7 @@ _ENCODINGS = (
 )
 # Between tabs, a cell that begins with a quote: one that closes before the next tab, or else a stray one.
 _QUOTE_AFTER_TAB = re.compile(r'(?<![^\t\n]) *+(?:"(?:[^"\t]|"")*+" *(?![^\t\n])|(?P<stray>"[^\t\n]*))')
-_MARKDOWN = re.compile(r"(?:```+|~~~+) ?\w*|(?::?---+:?)+")  # a code fence, or the rule below a header
+_MARKDOWN = re.compile(r"(?:```+|~~~+) ?\w*|:?---[-:]*")  # a code fence, or the rule below a header
 
 
 class _PandasFrame(Protocol):
@@ -66,12 +66,12 @@ def read_sheets(source: Path | Frame) -> list[Sheet]:
     """Each way to see the table. Empty rows, empty cells at a row's end and outer spaces are left out."""
     path = name_of(source)
     if not isinstance(source, Path):
-        return [Sheet(",", _tidy(path, _split(path, frame_as_csv(source), ",")))]
+        return [Sheet(",", _tidy(path, _split(path, _lines(path, frame_as_csv(source)), ",")))]
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
         return [Sheet(None, _tidy(path, rows)) for rows in _worksheets(path, content)]
-    text = _decoded(path, content).replace("\r\n", "\n").replace("\r", "\n")
-    return [Sheet(separator, _tidy(path, _split(path, text, separator))) for separator in SEPARATORS]
+    lines = _lines(path, _decoded(path, content))
+    return [Sheet(separator, _tidy(path, _split(path, lines, separator))) for separator in SEPARATORS]
 
 
 def name_of(source: Path | Frame) -> Path:
@@ -126,7 +126,7 @@ def _decoded(path: Path, content: bytes) -> str:
 
 def _lines(path: Path, text: str) -> list[str]:
     """Measured before they are split into cells, which takes many times their size."""
-    lines = text.removesuffix("\n").split("\n", MAX_LINES)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n", MAX_LINES)
     if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise too_large(path, f"{MAX_LINES:,} rows of {MAX_LINE_CHARACTERS:,} characters")
     return lines
@@ -137,8 +137,9 @@ def _as_typed(cell: re.Match[str]) -> str:
     return cell[0] if cell["stray"] is None else '"' + cell["stray"].replace('"', '""') + '"'
 
 
-def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
-    lines = _lines(path, _QUOTE_AFTER_TAB.sub(_as_typed, text) if separator == "\t" and '"' in text else text)
+def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+    if separator == "\t" and any('"' in line and "\t" in line for line in lines):
+        lines = _QUOTE_AFTER_TAB.sub(_as_typed, "\n".join(lines)).split("\n")
     reader = csv.reader(
         chain((f"{line}\n" for line in lines), [_END]), delimiter=separator, skipinitialspace=True
     )

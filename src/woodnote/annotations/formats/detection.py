@@ -57,11 +57,20 @@ def _headerless_rows(path: Path) -> Iterable[Row] | None:
     return [] if empty == len(sheets) else None
 
 
+def _answers_yes_or_no(table: Table) -> bool:
+    """Whether `present` gives a verdict on a label, and not labels. Alone, 1 and 0 may number classes."""
+    cells = [cell for cell in table.texts("present") if not is_missing(cell)]
+    has_labels = label_column(table, Choices()) is not None
+    return 2 * ticks(cells).count(None) < len(cells) and (has_labels or not all(map(str.isdecimal, cells)))
+
+
 def _read_table(table: Table, choices: Choices) -> Sheet:
-    # Beside a column of labels, `present` may answer yes or no of each.
-    said = ticks([cell for cell in table.texts("present") if not is_missing(cell)])
-    answers = bool(said) and 2 * said.count(None) < len(said) and label_column(table, choices) is not None
-    if "present" in table and "file" in table and choices.label_column is None and not answers:
+    if (
+        "present" in table
+        and "file" in table
+        and choices.label_column is None
+        and not _answers_yes_or_no(table)
+    ):
         return read_plain(table)
     if "clip_start_s" in table:
         raise NotLabelsError(f"{table.path} only lists exported clips. Their folders say what they hold.")

@@ -1,19 +1,26 @@
 """Columns in which someone has marked rows right or wrong."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
-from woodnote.annotations.marks import Mark, Sheet
+from woodnote.annotations.marks import Mark, Sheet, in_doubt
+from woodnote.annotations.names import label_key
 from woodnote.tables.read import Table, header_key
 from woodnote.tables.values import WRONG, is_missing, parse_verdict, quoted
 from woodnote.wording import counted, listed
+
+_State = Literal["right", "wrong", "unsure"]
 
 CHECKMARKS = frozenset("✓✔√")
 # Matched against a heading's letters. "Not checked" may only mean "not yet", so it denies nothing.
 _IS_RIGHT = re.compile(
     r"(?:is|id|label)?(?:correct|right|ok|valid|true|tp|truepositive|accept|accepted|keep|present|presence"
-    r"|answer|verdict|validation|verification|outcome)(?:id|label|yn|yesno)?"
+    r"|answer|verdict|validation|verification|outcome|richtig|korrekt|correcto|正确)(?:yn|yesno)?"
 )
+_CORRECTS = re.compile(r"(?:correct|corrected|true|actual|verified)(?:id|label|species|name)")
+_DOUBTS = re.compile(rf"\b(?:{'|'.join(sorted(WRONG))})\b")
 _IS_WRONG = re.compile(
     r"(?:is)?(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified)(?:id|label|yn)?"
 )
@@ -27,7 +34,8 @@ def ticks(cells: list[str]) -> list[bool | None]:
 
 
 def is_verdict_heading(heading: str) -> bool:
-    return any(pattern.fullmatch(header_key(heading)) for pattern in (_IS_RIGHT, _IS_WRONG, _WAS_CHECKED))
+    patterns = (_IS_RIGHT, _IS_WRONG, _WAS_CHECKED, _CORRECTS)
+    return any(pattern.fullmatch(header_key(heading)) for pattern in patterns)
 
 
 def place_columns(table: Table) -> set[int | None]:
@@ -43,7 +51,7 @@ def with_verdicts(sheet: Sheet, table: Table, used: set[int | None]) -> Sheet:
         cells = [row[column] for row in table.rows]
         if column in skipped or not (any(cells) or header_key(heading) == "answer"):
             continue
-        if (states := _states(heading, cells)) is not None:
+        if (states := _states(heading, cells, sheet.marks)) is not None:
             judging.append(quoted(heading))
             for row, state in enumerate(states):
                 if state != "right":
@@ -75,30 +83,31 @@ def judged_rows(table: Table) -> set[int]:
     }
 
 
-def _states(heading: str, cells: list[str]) -> list[str] | None:
-    """Right, wrong or unsure for each row, or None if the column gives no verdicts."""
+def _states(heading: str, cells: list[str], marks: Sequence[Mark]) -> list[_State] | None:
+    """What the column says of each row, or None if it gives no verdicts."""
     key, words = header_key(heading), [cell.casefold() for cell in cells]
-    if _IS_WRONG.fullmatch(key):
-        return [
-            "wrong" if tick or word in WRONG else "right" if tick is False or is_missing(word) else "unsure"
-            for word, tick in zip(words, ticks(cells), strict=True)
-        ]
-    if is_verdict_heading(heading):
-        no = "wrong" if _IS_RIGHT.fullmatch(key) else "unsure"
-        # Here an x may be a tick or a cross.
-        return [
-            "right"
-            if parse_verdict(word)
-            else "wrong"
-            if word in WRONG
-            else no
-            if tick is False
-            else "unsure"
-            for word, tick in zip(words, ticks(cells), strict=True)
-        ]
-    if WRONG.isdisjoint(words):
+    # A column named `checked` may hold only initials or dates.
+    asks_if_checked = _WAS_CHECKED.fullmatch(key) and any(parse_verdict(word) is not None for word in words)
+    asks_if_right, asks_if_wrong, corrects = (
+        each.fullmatch(key) for each in (_IS_RIGHT, _IS_WRONG, _CORRECTS)
+    )
+    if not (asks_if_right or asks_if_wrong or asks_if_checked or corrects or any(map(_DOUBTS.search, words))):
         return None
-    return ["wrong" if word in WRONG else "right" for word in words]
+
+    def state(word: str, tick: bool | None, mark: Mark) -> _State:
+        if word in WRONG or (asks_if_wrong and tick) or (tick is False and (asks_if_right or corrects)):
+            return "wrong"
+        if asks_if_wrong:
+            is_right = tick is False or is_missing(word)
+        elif corrects:
+            is_right = not word or bool(parse_verdict(word)) or label_key(word) in map(label_key, mark.names)
+        elif asks_if_right or asks_if_checked:
+            is_right = bool(parse_verdict(word))  # an x may be a tick or a cross
+        else:
+            is_right = not _DOUBTS.search(word)
+        return "right" if is_right else "unsure"
+
+    return list(map(state, words, ticks(cells), marks))
 
 
 def _holds_verdicts(heading: str, cells: list[str]) -> bool:
@@ -112,4 +121,4 @@ def _denied(mark: Mark, *, certainly: bool) -> Mark:
     name, *more = mark.names or ("",)
     if certainly and name and not more and name == name.removeprefix("-").rstrip("?"):
         return replace(mark, names=(f"-{name}",))
-    return replace(mark, names=tuple(f"{name.removeprefix('-').rstrip('?')}?" for name in mark.names))
+    return in_doubt(mark)

@@ -11,7 +11,7 @@ from woodnote.adaptation.regression import Rows, current_line, fit_line
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.summary import label_counts, nothing_to_fit
 from woodnote.dsp.spectrogram import Floats
-from woodnote.model.head import Head, head_inputs
+from woodnote.model.head import Head
 from woodnote.model.model import Model
 from woodnote.training.batches import Batch, Batches
 from woodnote.training.devices import Hardware
@@ -50,11 +50,11 @@ def starting_network(
     A new label begins as `adapt` would fit it to these examples, given by their `targets` and by the
     network's `scores` and `features`. Any other begins as the model scores it.
     """
-    inputs = head_inputs(scores, start.space.directions(features))
+    inputs, rows = start.head_inputs(scores, features), np.arange(len(scores))
     lines = [
         current_line(start, label)
         if label in start.labels
-        else fit_line(start, label, Rows(inputs, column == 1, np.arange(len(column)))[~np.isnan(column)])
+        else fit_line(start, label, Rows(inputs, column == 1, rows, rows)[~np.isnan(column)])
         for label, column in zip(labels, targets.T, strict=True)
     ]
     mean = torch.tensor(start.space.mean)
@@ -93,7 +93,9 @@ def _head(model: Model, labels: Collection[str], *, outputs: int) -> Head | None
     if not head or not (columns := [place for place, label in enumerate(head.labels) if label in labels]):
         return None
     weights = np.insert(head.weights[:, columns], [own] * (outputs - own), 0, axis=0)
-    return Head(tuple(head.labels[place] for place in columns), weights, head.bias[columns])
+    return Head(
+        tuple(head.labels[place] for place in columns), weights, head.bias[columns], head.reads_stored
+    )
 
 
 class FineTuner(Learner):

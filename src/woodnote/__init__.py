@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from woodnote.workflows.demo import demo as demo
     from woodnote.workflows.evaluate import evaluate as evaluate
     from woodnote.workflows.export import export as export
+    from woodnote.workflows.importing import import_files as import_files
     from woodnote.workflows.report import report as report
     from woodnote.workflows.review import review as review
     from woodnote.workflows.search import search as search
@@ -52,6 +53,7 @@ _HOMES = {
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
+    "import_files": "workflows.importing",
     "index": "analysis.own_index",
     "load_model": "model.file",
     "open_results": "results.reading",

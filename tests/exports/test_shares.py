@@ -2,12 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+import woodnote
 from tests.results.factory import make_results, recording
 from tests.stats.listeners import answer_sample
 from woodnote.errors import WoodnoteError
-from woodnote.exports.request import Request
-from woodnote.exports.shares import shares_table
-from woodnote.results.selection import Selection
 
 SCORES = np.linspace(0.001, 0.999, 720)
 # The classifier misses birds at the loud sites, and imagines them at the quiet one.
@@ -23,7 +21,8 @@ def results(tmp_path):
 
 
 def shares(results, **options):
-    return shares_table(Request(results, results.path, ("birds", "rain"), Selection(), None), **options)
+    path = results.path.parent / "shares.csv"
+    return pl.read_csv(woodnote.export(results, "shares", path, label=["birds", "rain"], **options))
 
 
 def test_without_answers_only_the_classifiers_shares_are_given(results):

@@ -12,14 +12,11 @@ import woodnote
 from tests.results.factory import SETTINGS, make_results, recording
 from tests.signals import woodland
 from tests.stats.listeners import listen, sample_of, save
+from woodnote import import_files
 from woodnote.annotations.store import Store
 from woodnote.errors import WoodnoteError
-from woodnote.exports.request import Request
-from woodnote.exports.sheet import write_sheet
 from woodnote.results.labels_file import find_store
-from woodnote.results.selection import Selection
 from woodnote.stats.checks import read_checks
-from woodnote.workflows.importing import import_files
 
 SCORES = np.linspace(0.001, 0.999, 240)
 
@@ -38,7 +35,7 @@ def results(tmp_path):
 
 
 def export(results, path, limit=60, **options):
-    write_sheet(Request(results, path, ("birds",), Selection(), None), limit=limit, **options)
+    woodnote.export(results, "sample", path, label="birds", limit=limit, **options)
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
 
@@ -197,8 +194,8 @@ def test_each_rows_clip_is_its_window(tmp_path):
     (tmp_path / "card").mkdir()
     audio = woodland(20)
     soundfile.write(tmp_path / "card" / "a.wav", audio, 24_000, "PCM_24")
-    results = woodnote.analyze(tmp_path / "card", tmp_path / "results", workers=1)
-    for row in export(results, tmp_path / "sheet.csv", limit=3, clips=True):
+    results = woodnote.analyze(tmp_path / "card", tmp_path / "results", workers=1, report=False)
+    for row in export(results, tmp_path / "sheet.csv", limit=3, with_clips=True):
         start = round(float(row["start_s"]) * 24_000)
         assert soundfile.read(tmp_path / row["clip"])[0] == pytest.approx(audio[start:][:120_000], abs=1e-5)
     assert [path.name for path in sorted(tmp_path.glob("sheet-clips/*"))] == [

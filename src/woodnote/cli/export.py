@@ -12,7 +12,10 @@ from woodnote.cli.console import say
 from woodnote.cli.weather import WeatherFlags
 from woodnote.options import takes
 
-_TABLE = "files, windows, indices, hourly, daily, deployments, weather, raven, audacity, clips or labels."
+_TABLE = (
+    "files, windows, indices, hourly, daily, deployments, weather, raven, audacity, clips, "
+    "labels, sample or shares."
+)
 _TO = "A name ending in .csv or .parquet; for raven, audacity and clips, a folder."
 
 
@@ -29,18 +32,24 @@ class _Export(WeatherFlags, options.Reading):
     until: Annotated[
         str | None, typer.Option(metavar="TIME", help="Up to this time, or to the end of this date.")
     ] = None
-    label: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Events or clips of this label only; repeatable.")
-    ] = None
+    label: Annotated[list[str] | None, typer.Option(metavar="NAME", help="This label only; repeatable.")] = (
+        None
+    )
     min_score: Annotated[
         float | None, typer.Option(metavar="S", help="Choose windows from this score up, not by threshold.")
     ] = None
     max_score: Annotated[
         float | None, typer.Option(metavar="S", help="Choose windows up to this score, not by threshold.")
     ] = None
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", help="Clips for each label, highest score first; default 100.")
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Shares by a column of the sites table, not by site.")
     ] = None
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Clips or sampled windows for each label; default 100.")
+    ] = None
+    with_clips: Annotated[
+        bool, typer.Option("--with-clips", help="Write the sample's audio in a folder beside the sheet.")
+    ] = False
     surroundings_s: Annotated[
         float | None,
         typer.Option("--surroundings", metavar="S", help="Seconds to add before and after each clip."),

@@ -14,6 +14,7 @@ from woodnote.cli.contrast import contrast
 from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import export
+from woodnote.cli.importing import import_files
 from woodnote.cli.report import report
 from woodnote.cli.review import review
 from woodnote.cli.search import search
@@ -37,6 +38,7 @@ app.command()(report)
 app.command()(contrast)
 app.command()(review)
 app.command()(export)
+app.command("import")(import_files)
 app.command()(search)
 app.command()(adapt)
 app.command()(apply)

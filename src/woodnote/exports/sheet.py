@@ -36,7 +36,7 @@ def write_sheet(
     request: Request,
     *,
     limit: int | None = None,
-    clips: bool = False,
+    with_clips: bool = False,
     surroundings_s: float | None = None,
     labels_file: Path | str | None = None,
 ) -> None:
@@ -48,8 +48,10 @@ def write_sheet(
         raise WoodnoteError(
             f"The sheet is written as CSV. Give `to=` a name ending in .csv, not {request.to}."
         )
-    if not clips and (surroundings_s is not None or request.audio):
-        raise WoodnoteError("`surroundings_s=` and `audio=` are for the sheet's clips. Add `clips=True`.")
+    if not with_clips and (surroundings_s is not None or request.audio):
+        raise WoodnoteError(
+            "`surroundings_s=` and `audio=` are for the sheet's clips. Add `with_clips=True`."
+        )
     Guard(results.path).check(request.to)
     windows = WindowTable(results, [f"{label}_score" for label in request.labels])
     if windows.frame.is_empty():
@@ -60,7 +62,7 @@ def write_sheet(
     if sheet.is_empty():
         raise WoodnoteError("Every window of the sample has been answered. Export `table='shares'`.")
     sheet = sheet.with_row_index("number", offset=1)
-    if clips:
+    if with_clips:
         folder = request.to.with_name(f"{request.to.stem}-clips")
         named = sheet.with_columns(clip=pl.col("number").cast(pl.String).str.zfill(4) + ".wav")
         written = cut_clips(request, named, folder, surroundings_s=surroundings_s or 0)

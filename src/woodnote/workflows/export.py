@@ -16,6 +16,8 @@ from woodnote.exports.events import chosen_files
 from woodnote.exports.labels import write_reviewed
 from woodnote.exports.markers import write_audacity, write_raven
 from woodnote.exports.request import Request
+from woodnote.exports.shares import shares_table
+from woodnote.exports.sheet import write_sheet
 from woodnote.exports.tables import table_rows, write_table
 from woodnote.exports.weather import weather_table
 from woodnote.options import takes
@@ -41,7 +43,9 @@ class _Export(ReadingOptions, WeatherOptions):
     label: str | Iterable[str] | None = None
     min_score: float | None = None
     max_score: float | None = None
+    by: str | None = None
     limit: int | None = None
+    with_clips: bool = False
     surroundings_s: float | None = None
     audio: Path | str | None = None
     labels: Path | str | None = None
@@ -77,8 +81,12 @@ def export(given: _Export) -> Path:
         Only this label, or these.
     min_score, max_score
         Choose windows by these scores, and not by the label's threshold.
+    by
+        A column of the sites table. The shares are then given for its levels, and not for each site.
     limit
-        The most clips for each label.
+        The most clips, or windows of the sample, for each label.
+    with_clips
+        Also write the sample's windows as audio, in a folder beside the sheet.
     surroundings_s
         Seconds of audio before and after each clip.
     audio
@@ -118,7 +126,7 @@ def _kind(given: _Export) -> _Kind:
         raise WoodnoteError(f"`table=` is {given.table!r}. Choose one of: {', '.join(_KINDS)}.")
     for option, value in vars(given).items():
         tables = [name for name, kind in _KINDS.items() if option in kind.options]
-        if value is not None and tables and given.table not in tables:
+        if value is not None and value is not False and tables and given.table not in tables:
             raise WoodnoteError(
                 f"`{option}=` does not apply to {given.table}. Leave it out, or export: {', '.join(tables)}."
             )
@@ -179,6 +187,20 @@ def _clips(request: Request, given: _Export) -> None:
     write_clips(request, limit=limit, surroundings_s=given.surroundings_s or 0)
 
 
+def _sample(request: Request, given: _Export) -> None:
+    write_sheet(
+        request,
+        limit=given.limit,
+        with_clips=given.with_clips,
+        surroundings_s=given.surroundings_s,
+        labels_file=given.labels,
+    )
+
+
+def _shares(request: Request, given: _Export) -> pl.DataFrame:
+    return shares_table(request, by=given.by, labels_file=given.labels)
+
+
 def _labels(request: Request, given: _Export) -> None:
     follow_recordings(request.results, request.audio)
     write_reviewed(request, find_store(request.results, given.labels), given.reviewer)
@@ -198,5 +220,7 @@ _KINDS = {
     "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
     "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),
     "clips": _Kind((*_OF_DETECTIONS, "limit", "surroundings_s"), _clips),
+    "sample": _Kind(("label", "limit", "with_clips", "surroundings_s", "audio", "labels"), _sample),
+    "shares": _Kind(("label", "by", "labels"), _shares),
     "labels": _Kind(("labels", "reviewer", "audio"), _labels),
 }

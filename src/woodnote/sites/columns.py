@@ -126,7 +126,7 @@ def account_of(table: Table) -> str:
     for kind, headings in unused.items():
         sentence = f"The {kind} in {listed(headings)} are not used."
         if names := [quoted(key) for key in lacking.get(kind, ()) if key not in table]:
-            warn(f"{table.path}: {sentence} To use them, give each column its name: {listed(names, 'or')}.")
+            warn(f"{table.path.name}: {sentence} To use them, name each column {listed(names, 'or')}.")
         else:
             sentences.append(sentence)
     return " ".join(sentences)

@@ -120,7 +120,7 @@ def _decoded(path: Path, content: bytes) -> str:
     if not encoding.lower().startswith(("ascii", "utf-8")):
         word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text[:100_000])
         check = f' If {quoted(word[0])} is not what you typed, save it as "CSV UTF-8".' if word else ""
-        warn(f"{path} was read as {encoding} text.{check}")
+        warn(f"{path.resolve()} was read as {encoding} text.{check}")
     return text
 
 

@@ -1,4 +1,7 @@
-"""Chromium for the tests of pages. tests/conftest.py registers these fixtures."""
+"""A browser for the tests of pages. tests/conftest.py registers these fixtures.
+
+It is Chromium, or with WOODNOTE_BROWSER=firefox the system's own Firefox, driven over WebDriver BiDi.
+"""
 
 import os
 import shutil
@@ -7,31 +10,34 @@ from urllib.parse import urlsplit
 import pytest
 
 LAPTOP = {"width": 1366, "height": 768}
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def browser():
     """One browser a module: Playwright's event loop would break later tests that start their own."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    name = os.environ.get("WOODNOTE_BROWSER", "chromium")
+    executable = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if not executable:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable)
-        yield browser
-        browser.close()
+        channel = "moz-firefox" if name == "firefox" else None
+        launched = getattr(playwright, name).launch(executable_path=executable, channel=channel)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
-def open_page(chromium):
+def open_page(browser):
     """A function from a Path or a URL to a Playwright page.
 
     The test fails if the page logs an error, opens a dialog, or asks for anything but that one file or
     that one server; such a request is never sent. Console errors that hold a text of `expected_errors`
-    are let through, for tests of failures.
+    are let through, for tests of failures. Pages are tabs of one browser profile.
     """
-    contexts, problems = [], []
+    context, problems = browser.new_context(viewport=LAPTOP), []
 
     def open_page(target, *, expected_errors=()):
         url = target if isinstance(target, str) else target.resolve().as_uri()
@@ -55,10 +61,8 @@ def open_page(chromium):
             problems.append(f"dialog: {dialog.message}")
             dialog.dismiss()
 
-        context = chromium.new_context(viewport=LAPTOP)
-        contexts.append(context)
-        context.route(is_outside, refuse)
         page = context.new_page()
+        page.route(is_outside, refuse)
         page.on("console", on_console)
         page.on("dialog", on_dialog)
         page.on("pageerror", lambda error: problems.append(f"script: {error}"))
@@ -66,6 +70,5 @@ def open_page(chromium):
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    context.close()
     assert not problems, "\n".join(problems)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.results.factory import make_results
-from tests.reviewing.forest import open_client, with_audio
+from tests.reviewing.forest import open_client, serving, with_audio
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +19,12 @@ def results(tmp_path):
         with_audio(tmp_path / "cards", "pine/a.wav", hour=2, scores={"birds": 0.2}),
     ]
     return make_results(tmp_path / "results", rows)
+
+
+@pytest.fixture
+def app(results):
+    with serving(results.path) as running:
+        yield running
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import timedelta
 
+import httpx
 import numpy as np
 import soundfile
 from fastapi.testclient import TestClient
@@ -48,12 +49,16 @@ def open_client(results, **options):
     return TestClient(create_app(open_session(results, **options)), base_url="http://127.0.0.1:8765")
 
 
+def client_of(app):
+    return httpx.Client(base_url=app.url, trust_env=False, timeout=60)
+
+
 def name_of(window):
     return {"recording": window["recording"], "start_s": window["start_s"]}
 
 
 def ask(client, queue, label="birds", **fields):
-    response = client.post("/api/queue", json={"queue": queue, "label": label, **fields})
+    response = client.post("/api/queue", json={"queue": queue, "label": label, "reviewer": "tester"} | fields)
     assert response.status_code == 200, response.text
     return response.json()["windows"]
 
@@ -63,6 +68,10 @@ def decide(client, window, states, **fields):
     response = client.post("/api/decisions", json=body)
     assert response.status_code == 200, response.text
     return response.json()
+
+
+def own(client, window, reviewer="tester"):
+    return client.get("/api/window", params=name_of(window) | {"reviewer": reviewer}).json()["own"]
 
 
 @contextmanager

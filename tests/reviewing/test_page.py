@@ -1,56 +1,63 @@
-"""The page in Chromium. `open_page` also fails a test on console errors and outside requests."""
-
-import re
-import shutil
+"""The page in a browser. `open_page` also fails a test on console errors and outside requests."""
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 import woodnote
 from tests.results.factory import make_results
-from tests.reviewing.forest import serving, with_audio
-from woodnote.annotations.store import Store, standing
-
-expect.set_options(timeout=20_000)
+from tests.reviewing.forest import ask, client_of, decide, serving, with_audio
+from tests.reviewing.tabs import listen, log, marks, opened, press, says
 
 
-@pytest.fixture
-def app(results):
-    with serving(results.path) as running:
-        yield running
-
-
-def opened(open_page, app, **options):
-    page = open_page(app.url, **options)
-    expect(page.locator("#status")).to_contain_text("Listen, then press")
-    return page
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def stored(app):
-    return {(d.start_s, d.label): d.state for d in standing(Store(app.labels).decisions())}
-
-
-def test_fast_keys_label_each_window_in_turn_and_undo_takes_them_back(open_page, app):
+def test_keys_label_each_window_in_turn_and_undo_takes_them_back(open_page, app):
     page = opened(open_page, app)
-    press(page, "p", "a", "u", "ArrowDown", "p")
-    expect(page.locator("#status")).to_contain_text("Saved: mammals present")
-    answers = {(55, "birds"): "present", (50, "birds"): "absent"}
-    assert stored(app) == answers | {(45, "birds"): "unknown", (40, "mammals"): "present"}
+    for at, keys in {"00:55": ["p"], "00:50": ["u"], "00:45": ["ArrowDown", "p"]}.items():
+        listen(page, at)
+        press(page, *keys)
+    says(page, "Saved: mammals present")
+    assert [row[1:] for row in log(app)] == [
+        (55, "birds", "present"),
+        (50, "birds", "unknown"),
+        (45, "mammals", "present"),
+    ]
     press(page, "z", "z")
-    expect(page.locator("#status")).to_contain_text("Undone: birds unknown")
-    expect(page.locator("#where")).to_contain_text("05:00:45")
-    assert stored(app) == answers
+    says(page, "Undone: birds unknown")
+    listen(page, "00:50")
     press(page, "Shift+P", "o")
-    expect(page.locator("#status")).to_contain_text("12 labels absent")
-    assert (stored(app)[45, "birds"], stored(app)[45, "rain"]) == ("present", "absent")
+    says(page, "labels absent")
+    answers = {label: state for _, start_s, label, state in log(app) if start_s == 50}
+    assert answers.pop("birds") == "present"
+    assert set(answers.values()) == {"absent"}
+    expect(marks(page)).to_have_count(len(answers) + 1)
+
+
+def test_typing_chooses_a_label_and_a_reload_keeps_the_view(open_page, app):
+    page = opened(open_page, app)
+    page.click("[data-queue=time]")
+    page.select_option("#site", "pine")
+    listen(page, "07:00:00")
+    page.focus("#label")
+    page.keyboard.type("rain", delay=30)
+    expect(page.locator("#question")).to_contain_text("Do you hear rain")
     page.reload()
-    expect(page.locator("#list .mark.present")).to_have_count(2)
+    expect(page.locator("#question")).to_contain_text("Do you hear rain")
+    expect(page.locator("#queue-note")).to_have_text("12 windows, earliest first")
+    assert log(app) == []
+
+
+def test_it_fits_a_narrow_window_and_its_small_buttons_can_be_seen_and_hit(open_page, app):
+    page = opened(open_page, app)
+    page.click("[data-queue=random]")
+    expect(page.locator("#check")).to_be_visible()
+    for width in (960, 400):
+        page.set_viewport_size({"width": width, "height": 700})
+        for part in page.locator("html, main, aside, #decide .scroll").all():
+            assert part.evaluate("part => part.scrollWidth <= part.clientWidth"), (width, part)
+    button = page.locator("#labels button").first
+    assert min(button.bounding_box()[side] for side in ("width", "height")) >= 24
+    ink = np.array(button.evaluate("b => getComputedStyle(b).color.match(/\\d+/g).map(Number)")) / 255
+    # WCAG 2's contrast ratio, on white.
+    assert 1.05 / (((ink + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05) >= 4.5
 
 
 def test_a_heatmap_cell_opens_its_hour_with_picture_and_sound(open_page, app):
@@ -64,8 +71,10 @@ def test_a_heatmap_cell_opens_its_hour_with_picture_and_sound(open_page, app):
     expect(page.locator("#playhead")).to_be_visible()
     page.select_option("#site", "oak")
     expect(page.locator("#empty")).to_contain_text("No window matches")
-    page.click("#clear")
-    expect(page.locator("#list li")).to_have_count(24)
+    page.select_option("#site", "pine")
+    expect(page.locator("#list li")).to_have_count(12)
+    press(page, "m")
+    expect(page.locator("#queue-note")).to_contain_text("23 windows, unlabelled, most like")
 
 
 def test_a_long_survey_has_its_days_across_and_a_date_chooses_its_day(open_page, tmp_path):
@@ -99,46 +108,58 @@ def test_names_with_html_stay_text_and_a_new_label_leads_to_more_like_it(open_pa
         page = opened(open_page, app)
         expect(page.locator("#where")).to_have_text(f"{markup} · no usable time")
         expect(page.locator("#map-note")).to_contain_text("no heatmap")
+        listen(page, "no usable time")
         press(page, "l")
         page.keyboard.type(markup)
         press(page, "Enter")
         expect(page.locator("#status")).to_contain_text(f"Saved: {markup} present")
-        press(page, "m", "a")
-        expect(page.locator("#status")).to_contain_text(f"Saved: {markup} absent")
+        says(page, "Press M")
+        press(page, "m")
         expect(page.locator("#list li")).to_have_count(11)
+        listen(page, "no usable time")
+        press(page, "a")
+        expect(page.locator("#status")).to_contain_text(f"Saved: {markup} absent")
         page.click("#show-fit")
-        expect(page.locator("#tally td")).to_have_text([markup, "1", "1", "0"])
-        expect(page.locator("#commands")).to_contain_text(f"woodnote adapt {app.labels} --out")
+        expect(page.locator("#tally td")).to_have_text([markup, "1", "1", "0", "0"])
+        expect(page.locator("#commands")).to_contain_text(f"woodnote adapt {app.labels} --model")
         assert page.locator("img").count() == 1
 
 
-def test_the_random_sample_leads_to_a_threshold_that_the_report_shows(open_page, tmp_path):
-    scores = np.linspace(0.51, 0.99, 32)
-    rows = with_audio(tmp_path / "cards", duration_s=160, scores={"birds": scores})
-    results = make_results(tmp_path / "results", [rows])
-    with serving(results.path) as app:
-        page = opened(open_page, app)
-        page.uncheck("#autoplay")
-        page.click("[data-queue=random]")
-        expect(page.locator("#advice")).to_contain_text("needs 30 more")
-        expect(page.locator("#labels .score")).to_have_count(0)
-        for line in page.locator("#list li").all_inner_texts():
-            minutes, seconds = map(int, re.search(r"05:(\d\d):(\d\d)", line).groups())
-            press(page, "p" if 60 * minutes + seconds >= 60 else "a")
-        expect(page.locator("#precision")).to_contain_text("20 of 32 right")
-        page.click("#apply")
-        expect(page.locator("#precision")).to_contain_text("at 0.69: 100% (95% interval 84% to 100%")
-        assert woodnote.open_results(results.path).thresholds["birds"] == 0.69
-        report = open_page(f"{app.url}report")
-        expect(report.locator("tr", has_text="0.69").first).to_contain_text("84%")
-
-
-def test_the_page_says_when_audio_is_missing_and_never_calls_a_failure_saved(open_page, app, tmp_path):
-    page = opened(open_page, app, expected_errors=["404", "400"])
-    shutil.rmtree(tmp_path / "cards")
+def test_the_sample_asks_afresh_about_a_labelled_window_and_returns_to_a_skipped_one(open_page, app):
+    with client_of(app) as client:
+        first, second = ask(client, "random")[:2]
+        decide(client, first, {"birds": "present"})
+    page = opened(open_page, app)
+    page.click("[data-queue=random]")
+    listen(page, first["time"][11:])
+    expect(page.locator("#list .mark.present, #labels .score")).to_have_count(0)
+    expect(marks(page)).to_have_count(0)
+    assert "0." not in page.inner_text("#list")
     press(page, "ArrowRight")
-    expect(page.locator("#no-audio")).to_contain_text("Connect its drive")
-    app.labels.mkdir()
+    listen(page, second["time"][11:])
+    press(page, "a")
+    listen(page, first["time"][11:])
     press(page, "p")
-    expect(page.locator("#status")).to_contain_text("Not saved.")
-    expect(page.locator("#list .mark.present")).to_have_count(0)
+    expect(page.locator("#check-title")).to_have_text("birds after 2 answers")
+
+
+def test_the_sample_corrects_the_share_and_leads_to_a_threshold_that_the_report_shows(open_page, tmp_path):
+    rows = with_audio(tmp_path / "cards", duration_s=200, scores={"birds": np.linspace(0.51, 0.99, 40)})
+    results = make_results(tmp_path / "results", [rows])
+    with serving(results.path) as app, client_of(app) as client:
+        *earlier, last = ask(client, "random")
+        for window in earlier:
+            state = "present" if window["start_s"] >= 50 else "absent"
+            decide(client, window, {"birds": state}, sampled="birds")
+        page = opened(open_page, app)
+        page.click("[data-queue=random]")
+        expect(page.locator("#check-title")).to_have_text("birds after 39 answers")
+        listen(page, last["time"][11:])
+        press(page, "p" if last["start_s"] >= 50 else "a")
+        expect(page.locator("#narrowing i")).to_have_count(2)
+        expect(page.locator("#check dd b")).to_have_text(["75%", "75%", "100%"])
+        expect(page.locator("#model-share")).to_have_text("100%")
+        page.click("#apply")
+        expect(page.locator("#check dd b")).to_have_text(["75%", "100%", "100%"])
+        assert woodnote.open_results(results.path).thresholds["birds"] == 0.63
+        assert "0.63" in client.get("/report").text

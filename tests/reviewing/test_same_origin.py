@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.reviewing.forest import ask, name_of
+from tests.reviewing.forest import ask, name_of, own
 from woodnote.errors import WoodnoteError
 from woodnote.reviewing.server import listen
 
@@ -26,7 +26,7 @@ def test_other_pages_and_host_names_can_neither_listen_nor_label(client):
         assert client.get("/", headers=headers).status_code == 403, headers
         assert client.get("/api/audio", params=window, headers=headers).status_code == 403, headers
         assert client.post("/api/decisions", json=decision, headers=headers).status_code == 403, headers
-    assert client.get("/api/window", params=window).json()["decisions"] == {}
+    assert own(client, window, "someone") == {}
 
 
 def test_the_own_page_is_served_by_either_name_and_cannot_be_framed(client):

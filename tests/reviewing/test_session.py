@@ -6,16 +6,16 @@ import pytest
 
 import woodnote
 from tests.results.factory import make_results, recording
-from tests.reviewing.forest import ask, decide, name_of, open_client, open_session, serving, with_audio
+from tests.reviewing.forest import ask, decide, name_of, open_client, open_session, own, serving, with_audio
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
-from woodnote.results.defaults import Defaults, remember
 from woodnote.results.labels_file import find_store, follow_recordings
 
 
 def test_a_decision_is_in_the_file_beside_the_results_when_the_answer_comes(client, tmp_path):
-    saved = decide(client, ask(client, "highest")[0], {"birds": "present", "rain": "absent"}, reviewer=" B  ")
-    assert saved["window"]["decisions"]["birds"] == {"state": "present", "reviewer": "B"}
+    window = ask(client, "highest")[0]
+    decide(client, window, {"birds": "present", "rain": "absent"}, reviewer=" B  ")
+    assert own(client, window, "B") == {"birds": "present", "rain": "absent"}
     [clip] = read_labels(tmp_path / "results-labels.sqlite").clips
     assert (clip.path, clip.start_s) == (tmp_path / "cards" / "oak" / "a.wav", 55)
     assert (clip.present, clip.absent) == ({"birds"}, {"rain"})
@@ -24,8 +24,8 @@ def test_a_decision_is_in_the_file_beside_the_results_when_the_answer_comes(clie
 def test_typed_labels_meet_the_ones_in_use(client):
     first, second = ask(client, "time")[:2]
     decide(client, first, {"Tawny owl": "present"})
-    saved = decide(client, second, {"tawny  OWL": "absent", "Bird": "present", "site": "present"})
-    assert set(saved["window"]["decisions"]) == {"Tawny owl", "birds", "site_label"}
+    decide(client, second, {"tawny  OWL": "absent", "Bird": "present", "site": "present"})
+    assert set(own(client, second)) == {"Tawny owl", "birds", "site_label"}
 
 
 @pytest.mark.parametrize("wrong", [{"reviewer": " "}, {"states": {"birds": "present", "a;b": "present"}}])
@@ -35,12 +35,12 @@ def test_a_refused_decision_saves_nothing(client, results, wrong):
     assert find_store(results).decisions() == []
 
 
-def test_labels_outlast_the_results_and_follow_the_audio_to_an_analysis_elsewhere(client, tmp_path):
+def test_labels_outlast_the_results_and_follow_the_audio_to_a_new_analysis(client, tmp_path):
     decide(client, ask(client, "highest")[0], {"birds": "absent"})
     shutil.rmtree(tmp_path / "results")
     shutil.rmtree(tmp_path / "cards")
     rows = with_audio(tmp_path / "drive", "oak/a.wav")
-    again = make_results(tmp_path / "far" / "away", [rows])
+    again = make_results(tmp_path / "again", [rows])
     follow_recordings(again)
     assert [window["state"] for window in ask(open_client(again), "labelled")] == ["absent"]
     assert read_labels(tmp_path / "results-labels.sqlite").clips[0].path == tmp_path / "drive/oak/a.wav"
@@ -72,22 +72,78 @@ def test_surveys_labelled_apart_keep_all_their_labels_when_analysed_together(tmp
     assert len(read_labels(find_store(together).path).clips) == 2
 
 
-def test_the_commands_name_the_store_the_audio_and_the_clock(client, tmp_path):
-    remember(tmp_path / "results", Defaults(clock_offset="-05:00"))
-    (tmp_path / "results-adapted").mkdir()
-    adapt, analyze = map(shlex.split, client.get("/api/overview").json()["commands"])
-    assert adapt[:4] == ["woodnote", "adapt", str(tmp_path / "results-labels.sqlite"), "--out"]
-    assert analyze[:5] == ["woodnote", "analyze", str(tmp_path / "cards"), "--model", adapt[4]]
-    assert analyze[5:] == ["--out", str(tmp_path / "results-adapted-2"), "--clock-offset", "-05:00"]
+def test_the_commands_keep_the_model_its_thresholds_and_earlier_model_files(results, tmp_path):
+    (tmp_path / "results-adapted.woodnote").touch()
+    (table := tmp_path / "mine.csv").write_text("label,threshold\nrain,0.2\n")
+    commands = (
+        open_client(woodnote.open_results(results, thresholds=table)).get("/api/fit").json()["commands"]
+    )
+    assert [" ".join(shlex.split(command)).replace(f"{tmp_path}/", "") for command in commands] == [
+        "woodnote adapt results-labels.sqlite --model results --thresholds mine.csv "
+        "--out results-adapted-2.woodnote",
+        "woodnote apply results-adapted-2.woodnote --to results",
+    ]
 
 
 def test_an_applied_threshold_is_saved_and_beats_the_one_given(results):
     session = open_session(woodnote.open_results(results.path, thresholds={"birds": 0.3, "rain": 0.4}))
-    session.apply_threshold("birds", 0.7)
-    session.close()
+    session.folder.apply_threshold("birds", 0.7)
     assert (session.threshold("birds"), session.threshold("rain")) == (0.7, 0.4)
     saved = woodnote.open_results(results.path).thresholds
     assert (saved["birds"], saved["rain"]) == (0.7, 0.5)
+
+
+def test_the_report_has_what_other_runs_did_to_the_folder_even_while_it_was_written(
+    results, tmp_path, monkeypatch
+):
+    one, other = open_session(results).folder, open_session(results).folder
+    reported = []
+
+    def write_report(results):
+        reported.append((results.thresholds["birds"], results.thresholds["rain"], results.files.height))
+        other.apply_threshold("rain", 0.2)
+        return results.path
+
+    monkeypatch.setattr("woodnote.reviewing.folder.write_report", write_report)
+    one.refresh_report()
+    assert reported == []
+    make_results(results.path, [with_audio(tmp_path / "cards", "oak/b.wav", hour=5)])
+    one.apply_threshold("birds", 0.7)
+    one.refresh_report()
+    assert reported == [(0.7, 0.5, 3), (0.7, 0.2, 3)]
+
+
+def test_without_its_audio_a_window_can_only_be_unknown(client, results, tmp_path):
+    window = ask(client, "highest")[0]
+    shutil.rmtree(tmp_path / "cards")
+    for state in ("present", "absent"):
+        body = name_of(window) | {"states": {"birds": "unknown", "rain": state}, "reviewer": "tester"}
+        assert "with --audio" in client.post("/api/decisions", json=body).json()["detail"]
+    decide(client, window, {"birds": "unknown"})
+    assert own(client, window) == {"birds": "unknown"}
+
+
+def test_a_disputed_label_is_left_out_of_fits_until_it_is_settled(client, results, warned):
+    window = ask(client, "highest")[0]
+    decide(client, window, {"birds": "present", "rain": "absent"}, reviewer="Ann")
+    decide(client, window, {"birds": "absent"}, reviewer="Ben")
+    [clip] = read_labels(find_store(results).path).clips
+    assert (clip.present, clip.absent) == (set(), {"rain"})
+    assert "Left out 1 label" in warned[0]
+    decide(client, window, {"birds": "present"}, reviewer="Ben", settles=True)
+    assert read_labels(find_store(results).path).clips[0].present == {"birds"}
+    assert own(client, window, "Ben") == {"birds": "absent"}
+
+
+@pytest.mark.parametrize(
+    "name", ["wren?", "NA", "-x", "n/a", "?", "=sum", "birds, rain", "noise", "bird-insect"]
+)
+def test_any_name_that_the_app_takes_survives_an_export(client, results, tmp_path, name):
+    label = client.get("/api/spelling", params={"name": name}).json()["label"]
+    for window, state in zip(ask(client, "time", site="oak"), ("present", "absent"), strict=False):
+        decide(client, window, {label: state})
+    clips = read_labels(woodnote.export(results.path, table="labels", to=tmp_path / "out.csv")).clips
+    assert [(clip.present, clip.absent) for clip in clips] == [({label}, set()), (set(), {label})]
 
 
 def test_results_with_nothing_to_hear_are_refused(tmp_path):

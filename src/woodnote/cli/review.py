@@ -1,50 +1,45 @@
 """`woodnote review`."""
 
-from typing import Annotated
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import woodnote
+from woodnote.cli import options
 from woodnote.cli.console import say
-from woodnote.cli.options import Audio, ClockOffset, LabelStore, ResultsFolder, Sites, Thresholds, Timezone
+from woodnote.options import takes
+
+if TYPE_CHECKING:
+    from woodnote.workflows.review import Review
 
 
-def review(
-    folder: ResultsFolder,
+@dataclass
+class _Review(options.Reading):
+    folder: options.ResultsFolder
+    _: KW_ONLY
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="The port; by default a free one.")
-    ] = None,
-    sites: Sites = None,
-    timezone: Timezone = None,
-    clock_offset: ClockOffset = None,
-    thresholds: Thresholds = None,
-    labels: LabelStore = None,
+    ] = None
+    labels: options.LabelStore = None
     reviewer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who is labelling; by default your login name.")
-    ] = None,
-    audio: Audio = None,
-    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
-) -> None:
+    ] = None
+    audio: options.Audio = None
+    open_browser: Annotated[
+        bool, typer.Option("--browser/--no-browser", help="Open the page in your browser.")
+    ] = True
+
+
+@takes(_Review)
+def review(given: _Review) -> None:
     """Listen to windows in your browser, label them, and check the model by ear."""
-    from woodnote.workflows.review import Review
-    from woodnote.workflows.review import review as serve
+    woodnote.review(**vars(given), on_ready=_announce)
 
-    def announce(app: Review) -> None:
-        say(f"Review is at {app.url} (on this computer only). Press Ctrl-C here to stop.")
-        say(f"Each label is saved at once in {app.labels}")
-        say("To fit a model to your labels, and analyse again with it:")
-        for command in app.commands:
-            say(f"  {command}")
 
-    serve(
-        folder,
-        port=port,
-        sites=sites,
-        timezone=timezone,
-        clock_offset=clock_offset,
-        thresholds=thresholds,
-        labels=labels,
-        reviewer=reviewer,
-        audio=audio,
-        open_browser=browser,
-        on_ready=announce,
-    )
+def _announce(app: "Review") -> None:
+    say(f"Review is at {app.url} (on this computer only). Press Ctrl-C here to stop.")
+    say(f"Each label is saved at once in {app.labels}")
+    say("To fit a model to your labels, and score these results with it:")
+    for command in app.commands:
+        say(f"  {command}")

@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from woodnote.annotations.store import standing
 from woodnote.errors import WoodnoteError
 from woodnote.results.selection import Selection
 from woodnote.reviewing.session import Session, Window
 
-Queue = Literal["highest", "time", "labelled", "uncertain", "novel", "similar", "random"]
+Queue = Literal["highest", "time", "labelled", "uncertain", "novel", "similar", "random", "disputed"]
 PAGE_SIZE = 40
 
 # These look for something new to label. The others are for browsing.
@@ -31,17 +30,21 @@ def next_rows(
 ) -> tuple[list[int], int | None]:
     """The next page of rows that are not yet `shown`, and how many the whole queue has left.
 
-    The random sample takes no selection, since it stands for all the results, and has no count.
+    The random sample stands for all the results, so it takes no selection, and it has no count. The
+    disputed windows are those of every label, and take no selection either.
     """
+    if queue == "disputed":
+        rows = sorted(set(session.disputed_rows(session.store.decisions())).difference(shown))
+        return rows[:PAGE_SIZE], len(rows)
     decisions = session.store.decisions(label=label)
     if queue == "random":
-        rows = session.sample(label).unanswered(decisions, session.threshold(label), PAGE_SIZE + len(shown))
+        rows = session.sample(label).unanswered(decisions, PAGE_SIZE + len(shown))
         return [row for row in rows if row not in shown][:PAGE_SIZE], None
 
     chosen = selection.in_place_and_time() & ~pl.col("row").is_in(list(shown))
     if label in session.results.labels:
         chosen &= selection.in_scores(label)
-    found = (session.windows.row(decision.recording_id, decision.start_s) for decision in standing(decisions))
+    found = (session.windows.row(decision.recording_id, decision.start_s) for decision in decisions)
     labelled = pl.col("row").is_in([row for row in found if row is not None])
     if queue == "labelled":
         chosen &= labelled

@@ -1,25 +1,28 @@
 """One sitting of review: a results folder, its windows in memory, and the store of decisions."""
 
+import hashlib
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from woodnote.annotations.answers import disputed
 from woodnote.annotations.names import checked_label, in_order, tidy
-from woodnote.annotations.store import Decision, Recording, State, Store, standing
+from woodnote.annotations.store import Decision, Recording, State, Store
 from woodnote.errors import RecordingError, WoodnoteError
-from woodnote.reporting.report import write_report
+from woodnote.model.space import EMBEDDING_SIZE
 from woodnote.results.audio_paths import as_analysed, find_recording
-from woodnote.results.labels_file import remember_store
-from woodnote.results.reading import Results
+from woodnote.results.reading import Results, open_results
 from woodnote.results.selection import WindowTable
-from woodnote.results.thresholds import save_thresholds
-from woodnote.stats.precision import Check, Sample
+from woodnote.reviewing.folder import Folder
+from woodnote.stats.checks import Check, check_sample
+from woodnote.stats.sample import Sample
 
 
 class NotAnalysedError(WoodnoteError):
@@ -39,7 +42,10 @@ class Window:
 
 
 class Session:
-    """`audio` is a folder that the recordings have moved to."""
+    """`reviewer` is the name that a new tab starts with, and `audio` a folder that the recordings moved to.
+
+    `survey` tells a page whether the server on its port still has the same windows and labels.
+    """
 
     def __init__(
         self,
@@ -55,19 +61,29 @@ class Session:
         self.windows = WindowTable(results, ["novelty", *(f"{label}_score" for label in results.labels)])
         if self.windows.frame.is_empty():
             raise WoodnoteError(f"{results.path} has no classified windows to review. Its report says why.")
-        self.embeddings = self._read_embeddings()
         self.audio = audio
         self._samples: dict[str, Sample] = {}
-        self._reporter = ThreadPoolExecutor(1)
-        self._report: Future[Path] | None = None
-        self._report_is_behind = False
-        self._changing = Lock()
+        self._sampling = Lock()
+        self.folder = Folder(results, store)
+        identity = [results.path, store.path, results.settings.model_fingerprint, self.windows.frame.height]
+        identity += self.windows.files["recording_id"].to_list()
+        self.survey = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
 
-    def _read_embeddings(self) -> NDArray[np.int8]:
-        rows = self.windows.frame.lazy().select("row", "recording", "start_s")
-        stored = self.windows.numbered(self.results.scan_embeddings()).join(rows, on=["recording", "start_s"])
-        ordered = stored.select("row", "embedding").collect(engine="streaming")
-        return ordered["embedding"].to_numpy()[np.argsort(ordered["row"].to_numpy())]
+    @cached_property
+    def embeddings(self) -> NDArray[np.int8]:
+        """Each row's embedding. They are half of the results, so they are read only when first wanted."""
+        found = np.zeros((self.windows.frame.height, EMBEDDING_SIZE), np.int8)
+        # One rising number for each row, to search by. No recording lasts 10^8 s.
+        key = pl.col("recording") * 1e8 + pl.col("start_s")
+        keys = self.windows.frame.select(key).to_series().to_numpy()
+        # Another run may have rewritten the folder's parts since the app started.
+        stored = self.windows.numbered(open_results(self.results).scan_embeddings())
+        for batch in stored.select("embedding", key=key).collect_batches():
+            wanted = batch["key"].to_numpy()
+            rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+            counted = keys[rows] == wanted
+            found[rows[counted]] = batch["embedding"].to_numpy()[counted]
+        return found
 
     def window(self, recording_id: str, start_s: float) -> Window:
         row = self.windows.row(recording_id, start_s)
@@ -81,91 +97,73 @@ class Session:
 
     def labels(self) -> tuple[str, ...]:
         """The model's labels, then those that people added."""
-        return (*self.results.labels, *in_order(self.store.tally().keys() - set(self.results.labels)))
+        used = {decision.label for decision in self.store.decisions()}
+        return (*self.results.labels, *in_order(used - set(self.results.labels)))
 
     def spell(self, name: str) -> str:
         """A typed name as a label: `Bird` is `birds`, and `Gibbon` is the `gibbon` already in use."""
-        return checked_label(name, self.labels())
+        return name if name in self.results.labels else checked_label(name, self.labels())
 
     def decisions_about(self, window: Window) -> list[Decision]:
         decisions = self.store.decisions(recording=window.file["recording_id"])
-        return standing(decision for decision in decisions if decision.start_s == window.span_s[0])
+        return [decision for decision in decisions if decision.start_s == window.span_s[0]]
+
+    def disputed_rows(self, decisions: list[Decision]) -> list[int]:
+        """A window's row for each of its labels on which reviewers disagree."""
+        rows = (self.windows.row(recording, start_s) for recording, start_s, _ in disputed(decisions))
+        return [row for row in rows if row is not None]
 
     def decide(
-        self, window: Window, states: Mapping[str, State], reviewer: str, sampled: str | None
+        self,
+        window: Window,
+        states: Mapping[str, State],
+        reviewer: str,
+        *,
+        sampled: str | None = None,
+        settles: bool = False,
     ) -> list[int]:
         """Save the decisions. `sampled` is the label whose random sample asked about this window."""
         if not tidy(reviewer):
             raise WoodnoteError("Enter your name at the top of the page: each decision records who made it.")
-        try:
-            recording = self.recording(window)
-        except RecordingError:
-            # Nobody has heard it, but it can be marked unknown, or a slip corrected.
-            recording = self.store.recordings().get(window.file["recording_id"]) or as_analysed(
-                self.results, window.file
-            )
-        model = self.results.settings.model_fingerprint
+        recording = self._recording_to_label(window, needs_audio=set(states.values()) != {"unknown"})
         decisions = [
             Decision(
                 recording.recording_id,
                 *window.span_s,
-                label=label if label in self.results.labels else self.spell(label),
+                label=self.spell(label),
                 state=state,
                 reviewer=tidy(reviewer),
-                sample=model if label == sampled else None,
+                sample=self.sample(label).tag if label == sampled else None,
+                settles=settles,
             )
             for label, state in states.items()
         ]
-        ids = self.store.add(recording, decisions)
-        remember_store(self.store)
-        self.reviewer = tidy(reviewer)
-        self._report_is_behind |= sampled is not None
-        return ids
+        return self.store.add(recording, decisions)
 
-    def undo(self, ids: list[int]) -> None:
-        self.store.undo(ids)
-        self._report_is_behind |= bool(self._samples)
+    def _recording_to_label(self, window: Window, *, needs_audio: bool) -> Recording:
+        try:
+            return self.recording(window)
+        except RecordingError as error:
+            if needs_audio:
+                raise RecordingError(f"Without its sound, a window can only be unknown. {error}") from error
+            known = self.store.recordings().get(window.file["recording_id"])
+            return known or as_analysed(self.results, window.file)
 
     def threshold(self, label: str) -> float:
-        if label not in self.results.thresholds:
+        if label not in self.results.labels:
             raise NotAnalysedError(
                 f"The model has no scores for {label} yet. Label examples of it, then fit a model."
             )
-        return self.results.thresholds[label]
+        return self.folder.thresholds()[label]
 
     def sample(self, label: str) -> Sample:
         self.threshold(label)
-        with self._changing:
+        with self._sampling:
             if label not in self._samples:
-                self._samples[label] = Sample(self.windows, label, self.results.settings.model_fingerprint)
+                self._samples[label] = Sample(self.windows, label, self.results.scored_by(label))
             return self._samples[label]
 
-    def check(self, label: str) -> Check:
-        return self.sample(label).check(self.store.decisions(label=label), self.threshold(label))
-
-    def apply_threshold(self, label: str, threshold: float) -> None:
-        """Make this the results folder's threshold, and start to rewrite the report with it."""
-        with self._changing:
-            save_thresholds(self.results.path, {label: threshold})
-            self.results = replace(self.results, thresholds=self.results.thresholds | {label: threshold})
-            self._start_report()
-
-    def report(self) -> Path:
-        """The report, once it shows this sitting's thresholds and samples."""
-        with self._changing:
-            failed = self._report is not None and self._report.done() and self._report.exception()
-            if self._report is None or self._report_is_behind or failed:
-                self._start_report()
-            assert self._report is not None
-            report = self._report
-        return report.result()
-
-    def close(self) -> None:
-        """Leave the report up to date."""
-        with self._reporter:
-            if self._report is not None or self._report_is_behind:
-                self.report()
-
-    def _start_report(self) -> None:
-        self._report_is_behind = False
-        self._report = self._reporter.submit(write_report, self.results)
+    def check(self, label: str, width: float) -> Check:
+        return check_sample(
+            self.sample(label), self.store.decisions(label=label), self.threshold(label), width
+        )

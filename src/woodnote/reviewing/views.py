@@ -1,12 +1,12 @@
 """What the page is told, as JSON."""
 
-from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
 import polars as pl
 
-from woodnote.annotations.store import standing
+from woodnote.annotations.answers import own_answers, tally, verdict, voices
+from woodnote.annotations.names import in_order, tidy
 from woodnote.recordings.discovery import storable
 from woodnote.results.presence import any_heard
 from woodnote.results.selection import Selection
@@ -17,32 +17,42 @@ from woodnote.reviewing.session import Session, Window
 Json = dict[str, Any]
 
 
-def overview(session: Session) -> Json:
-    results = session.results
-    tally = session.store.tally()
+def overview(session: Session, reviewer: str | None) -> Json:
+    """`reviewer` comes back as the labels file spells it, so that `ann` does not disagree with `Ann`."""
+    results, decisions, thresholds = session.results, session.store.decisions(), session.folder.thresholds()
+    name = tidy(session.reviewer if reviewer is None else reviewer)
+    spellings = {decision.reviewer.casefold(): decision.reviewer for decision in reversed(decisions)}
     sites = results.sites.filter(pl.col("site").is_in(session.windows.files["site"].implode()))
     return {
         "name": results.path.name,
-        "reviewer": session.reviewer,
-        "store": storable(str(session.store.path)),
-        "commands": [storable(command) for command in next_commands(session)],
+        "survey": session.survey,
+        "reviewer": spellings.get(name.casefold(), name),
         "sites": sites.select("site", "clock_name").to_dicts(),
+        "disputes": len(session.disputed_rows(decisions)),
         "labels": [
             {
                 "name": label,
-                "threshold": results.thresholds.get(label),
-                "model_threshold": results.settings.thresholds.get(label),
-                "tally": tally.get(label, {}),
+                "threshold": thresholds.get(label),
+                "model_threshold": results.manifest.thresholds.get(label),
             }
             for label in session.labels()
         ],
     }
 
 
+def fit(session: Session) -> Json:
+    counts = tally(session.store.decisions())
+    return {
+        "store": storable(str(session.store.path)),
+        "tally": [{"label": label, **counts[label]} for label in in_order(counts)],
+        "commands": [storable(command) for command in next_commands(session)],
+    }
+
+
 def heatmap(session: Session, label: str, site: str | None) -> Json:
     """Each hour with audio as [day, hour, share of its time with the label]. A new label has no share."""
     seconds = pl.col("end_s") - pl.col("start_s")
-    heard = any_heard([label], session.results.thresholds)
+    heard = any_heard([label], session.folder.thresholds())
     share = (
         pl.col("total") / pl.col("weight") if label in session.results.labels else pl.lit(None, pl.Float64)
     )
@@ -62,30 +72,35 @@ def heatmap(session: Session, label: str, site: str | None) -> Json:
     return {"first_day": date(1970, 1, 1) + timedelta(days=first), "cells": cells}
 
 
-def entries(session: Session, rows: list[int], label: str) -> list[Json]:
-    """The lines of a queue."""
-    decisions = standing(session.store.decisions(label=label))
-    states = {(decision.recording_id, decision.start_s): decision.state for decision in decisions}
+def entries(session: Session, rows: list[int], label: str, reviewer: str) -> list[Json]:
+    """The lines of a queue. `state` is the reviewer's own answer, and `labelled` tells of anyone's."""
+    decisions = session.store.decisions(label=label)
+    labelled = {decision.question for decision in decisions}
+    states = {decision.question: decision.state for decision in own_answers(decisions, reviewer)}
     lines = []
     for values in session.windows.frame[rows].iter_rows(named=True):
         line = _place(Window(values, session.windows.files.row(values["recording"], named=True)))
-        state = states.get((line["recording"], line["start_s"]))
-        lines.append(line | {"score": values.get(f"{label}_score"), "state": state})
+        question = (line["recording"], line["start_s"], label)
+        answers = {"state": states.get(question), "labelled": question in labelled}
+        lines.append(line | answers | {"score": values.get(f"{label}_score")})
     return lines
 
 
-def detail(session: Session, window: Window) -> Json:
-    return _place(window) | {
+def detail(session: Session, window: Window, reviewer: str) -> Json:
+    """`own` has the reviewer's answers, and `shared` the labels that others answered or someone settled."""
+    decisions = session.decisions_about(window)
+    return {
         "scores": {label: window.values[f"{label}_score"] for label in session.results.labels},
-        "decisions": {
-            decision.label: {"state": decision.state, "reviewer": decision.reviewer}
-            for decision in session.decisions_about(window)
+        "own": {decision.label: decision.state for decision in own_answers(decisions, reviewer)},
+        "shared": {
+            label: {
+                "disputed": verdict(said) is None,
+                "voices": [{"reviewer": d.reviewer, "state": d.state, "settles": d.settles} for d in said],
+            }
+            for (_, _, label), said in voices(decisions).items()
+            if any(decision.settles or decision.reviewer != reviewer for decision in said)
         },
     }
-
-
-def check(session: Session, label: str) -> Json:
-    return asdict(session.check(label))
 
 
 def _place(window: Window) -> Json:

@@ -2,16 +2,17 @@
 
 import getpass
 import webbrowser
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from pathlib import Path
 from threading import Thread
 
-from woodnote.errors import warn
+from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
-from woodnote.results.labels_file import find_store, follow_recordings, remember_store, stores_about
-from woodnote.results.reading import open_results
+from woodnote.results.labels_file import find_store, follow_recordings
+from woodnote.results.reading import ReadingOptions
 from woodnote.reviewing.app import create_app
 from woodnote.reviewing.commands import next_commands
 from woodnote.reviewing.server import address, listen, make_server, run
@@ -28,39 +29,57 @@ class Review:
     stop: Callable[[], None]
 
 
-def review(
-    folder: Path | str,
-    *,
-    port: int | None = None,
-    sites: Path | str | None = None,
-    timezone: str | None = None,
-    clock_offset: str | None = None,
-    thresholds: Path | str | Mapping[str, float] | None = None,
-    labels: Path | str | None = None,
-    reviewer: str | None = None,
-    audio: Path | str | None = None,
-    open_browser: bool = True,
-    on_ready: Callable[[Review], None] | None = None,
-) -> Path:
-    """Serve the app until Ctrl-C or `Review.stop`, and return the file of labels, which `adapt` takes.
+@dataclass(frozen=True)
+class ReviewOptions(ReadingOptions):
+    folder: PathLike[str] | str
+    _: KW_ONLY
+    port: int | None = None
+    labels: Path | str | None = None
+    reviewer: str | None = None
+    audio: Path | str | None = None
+    open_browser: bool = True
+    on_ready: Callable[[Review], None] | None = None
 
-    `labels` names that file; by default it is found, or made beside the results folder. `audio` is where
-    the recordings are, if they have moved since the analysis.
+
+@takes(ReviewOptions)
+def review(options: ReviewOptions) -> Path:
+    """Serve the page for listening and labelling, until Ctrl-C or `Review.stop`.
+
+    Parameters
+    ----------
+    folder
+        `Results`, or their folder.
+    port
+        The port on this computer. By default 8765, or a free one if that is taken.
+    sites, timezone, clock_offset, thresholds
+        As for `open_results`.
+    labels
+        The file that keeps the answers. By default it is found, or made, beside the results folder.
+    reviewer
+        The name that a new browser tab starts with. By default, your login name.
+    audio
+        The folder where the recordings are, if they have moved since the analysis.
+    open_browser
+        Whether to open the page in your browser.
+    on_ready
+        Called with the running `Review`, which has the page's `url` and a `stop` function.
+
+    Returns
+    -------
+    Path
+        The labels file, which `adapt` takes. The first answer creates it.
+
+    Examples
+    --------
+    >>> woodnote.review("results", port=0, open_browser=False, on_ready=lambda app: app.stop()).name
+    'results-labels.sqlite'
     """
-    results = open_results(
-        folder, sites=sites, timezone=timezone, clock_offset=clock_offset, thresholds=thresholds
-    )
-    moved_to = audio_folder(audio)
-    store = find_store(results, labels)
-    if store.tally():
-        remember_store(store)
+    results = options.open(options.folder)
+    moved_to = audio_folder(options.audio)
+    store = find_store(results, options.labels)
     follow_recordings(results, moved_to)
-    for line in results.warnings:
-        warn(line)
-    for other in {other.path for other in stores_about(results)} - {store.path}:
-        warn(f"{other} also has labels of these recordings. To add to it instead, give `labels=`.")
-    with listen(port) as listener:
-        session = Session(results, store, reviewer=reviewer or _login(), audio=moved_to)
+    with listen(options.port) as listener:
+        session = Session(results, store, reviewer=options.reviewer or _login(), audio=moved_to)
         server = make_server(create_app(session))
 
         def stop() -> None:
@@ -68,13 +87,14 @@ def review(
 
         # Requests wait in the listening socket for the moment that the server still needs.
         ready = Review(address(listener), store.path, next_commands(session), stop)
-        with closing(session), suppress(KeyboardInterrupt):
-            if on_ready:
-                on_ready(ready)
-            if open_browser:
+        with suppress(KeyboardInterrupt):
+            if options.on_ready:
+                options.on_ready(ready)
+            if options.open_browser:
                 # A text-mode browser does not return until it is closed.
                 Thread(target=webbrowser.open, args=(ready.url,), daemon=True).start()
             run(server, listener)
+    session.folder.refresh_report()
     return store.path
 
 

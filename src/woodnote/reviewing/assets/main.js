@@ -1,24 +1,26 @@
 // Connects the keys and controls to the actions.
 
-import * as actions from "./actions.js";
+import * as answers from "./answers.js";
 import { watchHeatmap } from "./heatmap.js";
-import { $, get, inTurn } from "./page.js";
+import { $ } from "./page.js";
 import { showFit } from "./panels.js";
 import { nextZoom, playSurroundings, togglePlay } from "./player.js";
+import * as queue from "./queue.js";
+import { get, inTurn, whenServerReturns } from "./server.js";
 
-const answer = (given) => (event) => inTurn(() => actions.answer(given, { stay: event.shiftKey }));
+const answer = (given) => (event) => answers.answer(given, { stay: event.shiftKey });
 const ACTIONS = {
   present: answer("present"),
   absent: answer("absent"),
   unknown: answer("unknown"),
-  next: () => inTurn(() => actions.move(1)),
-  previous: () => inTurn(() => actions.move(-1)),
-  labelBelow: () => inTurn(() => actions.moveMarking(1)),
-  labelAbove: () => inTurn(() => actions.moveMarking(-1)),
-  othersAbsent: () => inTurn(actions.markOthersAbsent),
-  similar: () => inTurn(actions.findSimilar),
-  undo: () => inTurn(actions.undo),
-  newLabel: () => $("naming").showModal(),
+  next: () => inTurn(() => queue.move(1)),
+  previous: () => inTurn(() => queue.move(-1)),
+  labelBelow: () => queue.moveMarking(1),
+  labelAbove: () => queue.moveMarking(-1),
+  othersAbsent: answers.markOthersAbsent,
+  similar: () => inTurn(queue.findSimilar),
+  undo: () => inTurn(answers.undo),
+  newLabel: answers.askForLabel,
   keys: () => $("keys").showModal(),
   play: togglePlay,
   surroundings: playSurroundings,
@@ -53,37 +55,54 @@ addEventListener("keydown", (event) => {
   const action = KEYS.get(event.key.toLowerCase());
   if (!action || event.altKey || ((event.ctrlKey || event.metaKey) && action !== "undo")) return;
   event.preventDefault();
-  // A key that is held down must not label windows that nobody heard.
   if (!event.repeat) ACTIONS[action](event);
 });
 
-// After a click or a choice, the keys belong to labelling again: Space must not press the same button.
+// After a click, the keys belong to labelling again. A list that is being typed into keeps them until Enter.
+let isTyping = false;
+addEventListener("keydown", () => (isTyping = true));
+addEventListener("pointerdown", () => (isTyping = false));
+addEventListener("change", ({ target }) => target.matches("select") && !isTyping && target.blur());
 addEventListener("click", (event) => event.detail && event.target.closest("button, #autoplay")?.blur());
-addEventListener("change", (event) => event.target.matches("select") && event.target.blur());
 
-for (const button of document.querySelectorAll("[data-action]"))
-  button.onclick = ACTIONS[button.dataset.action];
-for (const button of $("queues").children) {
-  const { queue } = button.dataset;
-  button.onclick = queue === "similar" ? ACTIONS.similar : () => inTurn(() => actions.chooseQueue(queue));
+// The second click of a double click does nothing.
+const once = (action) => (event) => event.detail > 1 || action(event);
+for (const button of document.querySelectorAll("[data-action]")) {
+  const action = ACTIONS[button.dataset.action];
+  button.onclick = button.closest("#listen") ? action : once(action);
 }
-
-const refilter = () => inTurn(() => Promise.all([actions.refreshHeatmap(), actions.restartQueue()]));
-for (const id of actions.FILTERS) $(id).onchange = refilter;
-$("clear").onclick = () => {
-  for (const id of actions.FILTERS) $(id).value = "";
-  $("site").selectedIndex = 0;
-  refilter();
+for (const button of $("queues").children) {
+  const name = button.dataset.queue;
+  button.onclick = once(name === "similar" ? ACTIONS.similar : () => inTurn(() => queue.chooseQueue(name)));
+}
+$("labels").onclick = once(({ target }) => {
+  if (target.matches("button")) answers.answer(target.value, { label: target.name, stay: true });
+});
+$("list").onclick = ({ target }) => {
+  const line = target.closest("li");
+  if (line) inTurn(() => queue.open(line.value));
 };
-$("label").onchange = ({ target: { value } }) => inTurn(() => actions.chooseLabel(value));
-watchHeatmap((since, until) => inTurn(() => actions.pickPeriod(since, until)));
+for (const id of ["apply", "restore"])
+  $(id).onclick = once(({ target: { value } }) => inTurn(() => queue.applyThreshold(Number(value))));
+
+for (const id of queue.FILTERS) $(id).onchange = () => inTurn(queue.refilter);
+$("clear").onclick = () => {
+  queue.clearFilters();
+  inTurn(queue.refilter);
+};
+$("label").onchange = () => inTurn(() => queue.chooseLabel($("label").value));
+$("reviewer").oninput = () => sessionStorage.setItem("reviewer", $("reviewer").value);
+$("reviewer").onchange = () => inTurn(() => queue.chooseReviewer($("reviewer").value));
+$("width").onchange = () => inTurn(queue.refreshCheck);
+watchHeatmap((since, until) => inTurn(() => queue.pickPeriod(since, until)));
 
 $("show-keys").onclick = ACTIONS.keys;
-$("show-fit").onclick = () => inTurn(async () => showFit(await get("overview")));
+$("show-fit").onclick = () => inTurn(async () => showFit(await get("fit")));
 $("naming").onsubmit = (event) => {
   const typed = $("new-label").value;
   $("new-label").value = "";
-  if (event.submitter.value === "add") inTurn(() => actions.addLabel(typed));
+  if (event.submitter.value === "add") answers.addLabel(typed);
 };
 
-inTurn(actions.start);
+whenServerReturns(queue.resume);
+inTurn(queue.start);

@@ -1,16 +1,24 @@
-// Drawing the queue, the labels of the open window, the precision check and the tally.
+// Drawing the queue, the labels of the open window, and the tally.
 
-import { $, MARKS, clockTime, element, elapsed, percent } from "./page.js";
+import { $, MARKS, element, percent, whenOf } from "./page.js";
+
+function mark(clip, queue) {
+  const made = (text, title, kind = "") => element("span", { className: `mark ${kind}`, title }, text);
+  if (queue === "disputed") return clip.isAgreed ? made("=", "Settled") : made("≠", "Disputed", "disputed");
+  if (clip.isAsking || !clip.labelled) return made("", "");
+  if (clip.state) return made(MARKS[clip.state], `You said ${clip.state}`, clip.state);
+  return made("•", "Someone else has answered");
+}
 
 // In the random sample the scores stay hidden, so that they cannot sway the answers.
-export function showList({ windows, at, queue }, onOpen) {
+export function showList({ windows, at, queue }) {
   const line = (clip, index) => {
-    const number = queue === "novel" ? clip.novelty : queue === "random" && !clip.state ? null : clip.score;
+    const number = queue === "novel" ? clip.novelty : ["random", "disputed"].includes(queue) ? null : clip.score;
     return element(
       "li",
-      { ariaCurrent: String(index === at), title: clip.file, onclick: () => onOpen(index) },
-      element("span", { className: `mark ${clip.state}`, title: clip.state ?? "" }, MARKS[clip.state] ?? ""),
-      element("span", {}, clockTime(clip) ?? elapsed(clip.start_s)),
+      { ariaCurrent: String(index === at), title: clip.file, value: index },
+      mark(clip, queue),
+      element("span", {}, whenOf(clip)),
       element("span", { className: "place" }, clip.time ? clip.site : clip.file),
       element("span", {}, number?.toFixed(2) ?? ""),
     );
@@ -19,35 +27,45 @@ export function showList({ windows, at, queue }, onOpen) {
   $("list").children[at]?.scrollIntoView({ block: "nearest" });
 }
 
-export function showLabels({ open, labels, marking, queue }, onDecide) {
-  $("decide").hidden = !open;
-  if (!open) return;
+export function showLabels({ open, labels, label, marking, queue }, clip) {
+  $("decide").hidden = !clip;
+  if (!clip) return;
   $("question").textContent = `Do you hear ${marking} in the framed window?`;
+  const own = (name) => (clip.isAsking && name === label ? undefined : open?.own.get(name));
+  // What others said is shown only once the listener has answered, or has come to settle it.
+  const shared = (name) => (own(name) || queue === "disputed" ? open?.shared.get(name) : undefined);
   const line = ({ name, threshold }) => {
-    const decision = open.decisions[name];
     const button = (state) =>
       element(
         "button",
         {
           className: state,
+          name,
+          value: state,
           ariaLabel: `${name} ${state}`,
-          ariaPressed: String(decision?.state === state),
-          title: decision?.state === state ? `Marked ${state} by ${decision.reviewer}` : `Mark ${state}`,
-          onclick: () => onDecide(name, state),
+          ariaPressed: String(own(name) === state),
+          title: own(name) === state ? `You said ${state}` : `Mark ${state}`,
         },
         MARKS[state],
       );
+    const hasScore = open && threshold !== null && queue !== "random";
     return element(
       "div",
       { ariaCurrent: String(name === marking) },
       element("span", { className: "name", title: name }, name),
-      ...(threshold === null || queue === "random" ? [] : scoreBar(open.scores[name], threshold)),
+      shared(name)?.disputed ? element("b", { className: "disputed", title: inWords(shared(name)) }, "≠") : "",
+      ...(hasScore ? scoreBar(open.scores[name], threshold) : []),
       ...Object.keys(MARKS).map(button),
     );
   };
-  $("labels").style.gridTemplateRows = `repeat(${Math.ceil(labels.length / 3)}, auto)`;
   $("labels").replaceChildren(...labels.map(line));
   $("labels").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  $("voices").textContent = shared(marking) ? inWords(shared(marking)) : "";
+}
+
+function inWords({ disputed, voices }) {
+  const said = ({ reviewer, state, settles }) => `${reviewer} ${settles ? "settled it as" : "said"} ${state}`;
+  return `${disputed ? "Disputed: " : ""}${voices.map(said).join("; ")}.`;
 }
 
 function scoreBar(score, threshold) {
@@ -60,38 +78,17 @@ function scoreBar(score, threshold) {
   return [bar, element("span", { className: "score" }, score.toFixed(2))];
 }
 
-const estimate = ({ value, low, high, right, heard, unsure }) =>
-  `${percent(value)} (95% interval ${percent(low)} to ${percent(high)}; ${right} of ${heard} right` +
-  `${unsure ? `, ${unsure} unknown left out` : ""})`;
-
-export function showCheck(check, modelThreshold, onApply) {
-  $("check").hidden = !check;
-  if (!check) return;
-  const { label, threshold, precision, suggested } = check;
-  const changes = suggested !== null && suggested !== threshold;
-  const known = precision ? estimate(precision) : "no detection heard yet";
-  $("precision").textContent = `Precision of ${label} at ${threshold.toFixed(2)}: ${known}`;
-  $("advice").textContent =
-    check.advice + (changes ? ` Precision there: ${estimate(check.suggested_precision)}.` : "");
-  const offer = (id, shown, text, value) =>
-    Object.assign($(id), {
-      hidden: !shown,
-      textContent: `${text} ${value?.toFixed(2)}`,
-      onclick: () => onApply(value),
-    });
-  offer("apply", changes, "Apply threshold", suggested);
-  offer("restore", threshold !== modelThreshold, "Back to", modelThreshold);
-}
-
-export function showFit({ labels, commands, store }) {
-  const line = ({ name, tally }) =>
+export function showFit({ tally, commands, store }) {
+  const line = (counts) =>
     element(
       "tr",
       {},
-      element("td", {}, name),
-      ...Object.keys(MARKS).map((state) => element("td", { className: "number" }, tally[state] ?? 0)),
+      element("td", {}, counts.label),
+      ...[...Object.keys(MARKS), "disputed"].map((state) =>
+        element("td", { className: "number" }, counts[state] ?? 0),
+      ),
     );
-  $("tally").replaceChildren(...labels.filter(({ tally }) => Object.keys(tally).length).map(line));
+  $("tally").replaceChildren(...tally.map(line));
   $("commands").textContent = commands.join("\n\n");
   $("store").textContent = store;
   $("copy").onclick = () => navigator.clipboard.writeText(commands.join("\n"));

@@ -1,30 +1,37 @@
 // The spectrogram and the sound of one window with its surroundings.
 
-import { $, clockTime, element, elapsed, nameOf, request } from "./page.js";
+import { $, clockTime, element, elapsed, nameOf } from "./page.js";
+import { request } from "./server.js";
 
 const ZOOMS = [
   { topHz: 12000, stepHz: 2000 },
   { topHz: 4000, stepHz: 1000 },
   { topHz: 1500, stepHz: 500 },
 ];
+// Longer than a double click, or a key that bounces.
+const HEARD_S = 0.5;
+const RETRY_MS = 2000;
 
 const audio = $("audio");
 let clip = null;
 let zoom = 0;
-let stopAt = Infinity;
-let stopTimer;
+let [playedFrom, stopAt] = [Infinity, Infinity];
+let failure = null;
+let stopTimer, retryTimer;
 
 const share = (seconds) => `${(100 * seconds) / (clip.to_s - clip.from_s)}%`;
 
 export function openClip(opened) {
-  clip = opened;
+  [clip, playedFrom] = [opened, Infinity];
+  showFailure(null);
+  $("too-early").hidden = true;
+  $("decide").classList.toggle("heard", Boolean(clip?.isHeard));
   audio.pause();
   setSource(audio, null);
   $("listen").hidden = !clip;
   if (!clip) return;
   $("where").textContent = `${clip.site} · ${clockTime(clip) ?? "no usable time"}`;
   $("file").textContent = $("file").title = `${clip.file} at ${elapsed(clip.start_s)}`;
-  $("no-audio").hidden = true;
   Object.assign($("frame").style, {
     left: share(clip.start_s - clip.from_s),
     width: share(clip.end_s - clip.start_s),
@@ -35,12 +42,38 @@ export function openClip(opened) {
     ticks.push(element("span", { style: { left } }, `${second} s`.replace("-", "−")));
   }
   $("seconds").replaceChildren(...ticks);
+  load($("autoplay").checked);
+}
+
+function load(plays) {
   drawSpectrogram();
   fetchMedia("audio", {}, (blob, headers) => {
+    showFailure(null);
     setSource(audio, blob);
     $("gain").textContent = `Played at ${headers.get("X-Gain-Db")} dB`;
-    if ($("autoplay").checked) playWindow();
+    if (plays) playWindow();
   });
+}
+
+// An answer needs the window to have been played. Only unknown can be said of one whose sound is lost.
+export function mayAnswer(given) {
+  const may = failure && !failure.isCut ? given === "unknown" : Boolean(clip.isHeard);
+  $("too-early").hidden = may;
+  $("too-early").textContent =
+    failure && !failure.isCut
+      ? "Without its sound, a window can only be unknown."
+      : "Listen to this window first, then answer.";
+  if (!may && audio.paused) playWindow();
+  return may;
+}
+
+function showFailure(error) {
+  if (failure && !error) $("too-early").hidden = true;
+  failure = error;
+  Object.assign($("no-audio"), { textContent: error?.message ?? "", hidden: !error });
+  $("gain").textContent = "";
+  clearTimeout(retryTimer);
+  if (error) retryTimer = setTimeout(() => load(false), RETRY_MS);
 }
 
 function drawSpectrogram() {
@@ -60,13 +93,10 @@ function drawSpectrogram() {
 async function fetchMedia(path, query, show) {
   const asked = clip;
   try {
-    const response = await request(path, { ...nameOf(clip), ...query });
-    const blob = await response.blob();
-    if (asked === clip) show(blob, response.headers);
+    const { body, headers } = await request(path, { ...nameOf(clip), ...query });
+    if (asked === clip) show(body, headers);
   } catch (error) {
-    if (asked !== clip) return;
-    Object.assign($("no-audio"), { textContent: error.message, hidden: false });
-    $("gain").textContent = "";
+    if (asked === clip) showFailure(error);
   }
 }
 
@@ -79,8 +109,9 @@ function setSource(media, blob) {
 }
 
 function play(fromS, toS = Infinity) {
+  if (failure) return load(true);
   if (!audio.src) return;
-  [audio.currentTime, stopAt] = [fromS, toS];
+  [audio.currentTime, playedFrom, stopAt] = [fromS, fromS, toS];
   // Browsers refuse to play before the first click or key, and when the next window interrupts.
   audio.play().catch(() => {});
 }
@@ -94,8 +125,16 @@ export function nextZoom() {
   if (clip) drawSpectrogram();
 }
 
+function noteHeard() {
+  const [startS, endS] = [clip.start_s - clip.from_s, clip.end_s - clip.from_s];
+  const heardS = Math.min(audio.currentTime, endS) - Math.max(playedFrom, startS);
+  clip.isHeard ||= heardS >= Math.min(HEARD_S, (endS - startS) / 2);
+  $("decide").classList.toggle("heard", clip.isHeard);
+}
+
 function follow() {
   clearTimeout(stopTimer);
+  if (clip) noteHeard();
   if (audio.currentTime >= stopAt) audio.pause();
   $("playhead").hidden = audio.paused;
   if (audio.paused) return;

@@ -1,0 +1,47 @@
+"""Using the page as a listener does."""
+
+from playwright.sync_api import expect
+
+from woodnote.annotations.store import Store
+
+expect.set_options(timeout=20_000)
+# How Chromium logs a request that was refused or never answered.
+FAILED_REQUEST = ["Failed to load resource"]
+
+
+def opened(open_page, app, reviewer=None, **options):
+    page = open_page(app.url, **options)
+    expect(page.locator("#status")).to_contain_text("Listen, then press")
+    page.locator("#audio").evaluate("audio => audio.defaultPlaybackRate = 4")
+    if reviewer:
+        page.fill("#reviewer", reviewer)
+        with page.expect_response("**/api/window?*"):
+            page.keyboard.press("Enter")
+    return page
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def listen(page, at):
+    """Wait for the window of this time, and play it."""
+    expect(page.locator("#where")).to_contain_text(at)
+    expect(page.locator("#gain")).to_contain_text("Played at")
+    if page.locator("#audio").evaluate("audio => audio.paused"):
+        press(page, " ")
+    expect(page.locator("#decide.heard")).to_be_visible()
+
+
+def says(page, text):
+    expect(page.locator("#status")).to_contain_text(text)
+
+
+def marks(page):
+    """The answers that the page shows as this reviewer's, in the open window."""
+    return page.locator("#labels [aria-pressed=true]")
+
+
+def log(app):
+    return [(d.reviewer, d.start_s, d.label, d.state) for d in Store(app.labels).decisions()]

@@ -117,7 +117,7 @@ def hours_of(totals, columns):
     groups = {"biophony": (), "geophony": (), "anthrophony": ()}
     results = SimpleNamespace(labels=[m.name for m in MEASURES], groups=groups, files=files, sites=sites)
     hours = Hours(results, MEASURES, None)
-    windows = ready_to_match(totals.with_columns(bandwidth=24_000, weather=False), sites)
+    windows = ready_to_match(totals.with_columns(part_of_hour=0, bandwidth=24_000, weather=False), sites)
     vars(hours).update(windows=windows, columns=columns, noises=[], samples={})
     return hours
 

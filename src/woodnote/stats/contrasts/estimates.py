@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 
-import numpy as np
 import polars as pl
 
-from woodnote.dsp.spectrogram import WINDOW_S
+from woodnote.stats.contrasts.design import Design
 from woodnote.stats.contrasts.hours import Hours
 from woodnote.stats.contrasts.masking import Hidden, Masking
-from woodnote.stats.contrasts.matching import Design, Obstacle, Plan, design
+from woodnote.stats.contrasts.matching import Obstacle, Plan, match
 from woodnote.stats.contrasts.questions import Comparison, Pair, pairs
 from woodnote.stats.contrasts.regression import Uncertain, Values
 from woodnote.stats.summaries import Measure
@@ -24,8 +24,7 @@ _NOISIER = 0.05
 _MOST_HIDDEN = 0.8
 # Less of a sound than this may be nothing but false alarms.
 _LEAST_SOUND_S = 120
-_TOO_FEW = (Obstacle.ONE_VALUE, Obstacle.ONE_SITE, Obstacle.FEW_DAYS, Obstacle.DATES)
-_ROUNDING = 1e-6
+_TOO_FEW = (Obstacle.ONE_VALUE, Obstacle.ONE_SITE, Obstacle.OTHER_SITES, Obstacle.FEW_DAYS, Obstacle.DATES)
 _SUMS = pl.selectors.matches("^(total|weight|about):")
 
 
@@ -39,7 +38,6 @@ class Basis:
     days: int
     dates: tuple[date, date]
     periods: tuple[str, ...]
-    recorded_s: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +84,14 @@ def contrasts(
     """A contrast for each measure and level, in that order."""
     found = []
     for totals, alike in _tables(hours, asked, measures):
-        values = totals.select(_SUMS, "recorded_s")
         for pair in pairs(hours, totals.drop(_SUMS).with_row_index("row"), asked):
-            found += _of_pair(hours, values, asked, pair, alike, masking)
+            blanks = [Contrast(each, asked, pair.level, pair.reference, span=pair.span) for each in alike]
+            if isinstance(design := _design(pair, asked), Obstacle):
+                found += [replace(blank, obstacle=design) for blank in blanks]
+                continue
+            compared = _Compared(hours, totals, pair, design, masking)
+            basis = _basis(design, pair, asked)
+            found += [compared.answer(replace(blank, basis=basis)) for blank in blanks]
     return sorted(found, key=lambda each: measures.index(each.measure))
 
 
@@ -122,37 +125,6 @@ def _tables(
             yield rows.with_columns(known=alike[0].weight > 0), alike
 
 
-def _of_pair(
-    hours: Hours,
-    values: pl.DataFrame,
-    asked: Comparison,
-    pair: Pair,
-    measures: list[Measure],
-    masking: Masking,
-) -> list[Contrast]:
-    blanks = [Contrast(measure, asked, pair.level, pair.reference, span=pair.span) for measure in measures]
-    matched = _design(pair, asked)
-    if isinstance(matched, Obstacle):
-        return [replace(blank, obstacle=matched) for blank in blanks]
-    values = values[matched.rows["row"]]
-    basis = _basis(matched, pair, asked)
-    noise = {
-        name: values.select(pl.col(f"about:{name}") / pl.col("recorded_s"))
-        .to_series()
-        .to_numpy()
-        .astype(float)
-        for name in (hours.noises if measures[0].of_windows else ())
-    }
-    coefficients = matched.estimator.regression.coefficients
-    noise = {name: share for name, share in noise.items() if abs(coefficients @ share) >= _NOISIER}
-    found = []
-    for blank in blanks:
-        measured = values.select(blank.measure.mean).to_series().to_numpy().astype(float)
-        hiding = {name: share for name, share in noise.items() if _can_hide(hours, name, blank)}
-        found.append(_estimated(replace(blank, basis=basis), matched, pair, measured, hiding, masking))
-    return found
-
-
 def _design(pair: Pair, asked: Comparison) -> Design | Obstacle:
     if asked.across and len(pair.periods) < 2:
         return Obstacle.ONE_PERIOD
@@ -163,119 +135,103 @@ def _design(pair: Pair, asked: Comparison) -> Design | Obstacle:
         return Obstacle.NO_INDEX
     if asked.across and rows["period"].n_unique() < 2:
         return Obstacle.ONE_PERIOD
-    matched = design(rows, pair.plan)
-    if asked.kind != "sound":
-        return matched
+    matched = match(rows, pair.plan)
     if isinstance(matched, Obstacle):
-        return Obstacle.RARE if matched in _TOO_FEW else matched
-    least_s = matched.rows.group_by("x").agg(pl.sum("recorded_s")).select(pl.min("recorded_s")).item()
-    return matched if least_s >= _LEAST_SOUND_S else Obstacle.RARE
+        return Obstacle.RARE if asked.kind == "sound" and matched in _TOO_FEW else matched
+    least_s = matched[0].group_by("x").agg(pl.sum("recorded_s")).select(pl.min("recorded_s")).item()
+    return Obstacle.RARE if asked.kind == "sound" and least_s < _LEAST_SOUND_S else Design(*matched)
 
 
-def _basis(matched: Design, pair: Pair, asked: Comparison) -> Basis:
-    rows = matched.rows
+def _basis(design: Design, pair: Pair, asked: Comparison) -> Basis:
+    rows = design.rows
     sites = rows.group_by("x").agg(pl.col("site").n_unique()).sort("x")["site"]
     return Basis(
-        plan=matched.plan,
+        plan=design.plan,
         all_sites=rows["site"].n_unique(),
-        sites=() if asked.kind == "numbers" or matched.plan.paired else tuple(sites),
+        sites=() if asked.kind == "numbers" or design.plan.paired else tuple(sites),
         days=rows["date"].n_unique(),
         dates=rows.select(first=pl.min("date"), last=pl.max("date")).row(0),
         periods=tuple(pair.periods[each] for each in sorted(rows["period"].unique()) if pair.periods),
-        recorded_s=float(rows["recorded_s"].cast(pl.Float64).sum()),
     )
 
 
-def _can_hide(hours: Hours, noise: str, contrast: Contrast) -> bool:
-    """Animals are hidden by any noise. A sound that is compared by can hide anything but itself."""
-    name, asked = contrast.measure.name, contrast.asked
-    if asked.kind == "sound" and hours.overlap(noise, asked.by):
-        return noise == asked.by
-    return hours.is_animal(name) and not hours.overlap(noise, name)
+@dataclass(frozen=True, eq=False)
+class _Compared:
+    """A level and its reference, matched, with what is needed to allow for the classifier's errors."""
 
+    hours: Hours
+    totals: pl.DataFrame
+    pair: Pair
+    design: Design
+    masking: Masking
 
-def _estimated(
-    blank: Contrast,
-    matched: Design,
-    pair: Pair,
-    values: Values,
-    noise: Mapping[str, Values],
-    masking: Masking,
-) -> Contrast:
-    """Each share is first scaled up by what its hour's noise hides."""
-    c = matched.estimator.regression.coefficients
-    hidden = {name: masking(name).get(blank.measure.name) if values.any() else None for name in noise}
-    known = {name: each for name, each in hidden.items() if each and each.share <= _MOST_HIDDEN}
-    for name, each in known.items():
-        values = values / (1 - each.share * noise[name])
-    result = estimate_of(matched, blank.measure, values)
-    for name, each in known.items():
-        sensitivity = c @ (values * noise[name] / (1 - each.share * noise[name]))
-        result = result.with_variance(float(sensitivity**2 * each.variance), each.tried - 1)
-    margin = result.margin
-    blank = replace(blank, masking={name: known.get(name) for name in hidden})
-    unknown = [float(c @ noise[name]) for name in hidden if name not in known]
-    if values.any() and _noise_may_explain(result, margin, unknown, matched, blank.asked, values):
-        return replace(blank, obstacle=Obstacle.NOISE)
-    width = pair.span[1] - pair.span[0]
-    return replace(
-        blank,
-        estimate=result.value / width,
-        low=(result.value - margin) / width,
-        high=(result.value + margin) / width,
-        p=result.p,
-        df=result.df,
-        mean=float(np.average(values, weights=matched.rows["weight"])),
-        means=_means(matched, pair, values),
-    )
-
-
-def estimate_of(matched: Design, measure: Measure, values: Values) -> Uncertain:
-    """Sites that all heard nothing show no scatter, but the answer is still no finer than a window or two."""
-    result, c = matched.estimator.estimate(values), matched.estimator.regression.coefficients
-    if measure.of_windows:
-        finest = (c**2 * WINDOW_S / matched.rows["recorded_s"].to_numpy()).sum() / np.abs(c).sum()
-    else:
-        finest = _ROUNDING * max(np.abs(values).max(), _ROUNDING)
-    return replace(result, variance=max(result.variance, 2 * float(finest) ** 2))
-
-
-def _noise_may_explain(
-    result: Uncertain, margin: float, noisier: list[float], matched: Design, asked: Comparison, values: Values
-) -> bool:
-    """Whether a clear difference would no longer be clear if noises that were not tried hid everything."""
-    if asked.kind == "sound" and any(by > 0.5 for by in noisier):
-        return True
-    quiet_mean = np.average(values, weights=matched.rows["weight"])
-    against = sum(abs(by) for by in noisier if by * result.value < 0)
-    most_hidden = min(1.0, quiet_mean / max(1 - against / 2, 0.5)) * against
-    return bool(margin < abs(result.value) <= margin + most_hidden)
-
-
-def _means(matched: Design, pair: Pair, values: Values) -> pl.DataFrame:
-    """Each level's mean as if it had been recorded in all the compared hours, and each site's likewise."""
-    regression = matched.estimator.regression
-    periods = sorted(matched.rows["period"].unique())
-    slopes = dict(zip(periods, regression.slopes(values).tolist(), strict=False))
-    rows = matched.rows.select("period", "x", "site", "weight").with_columns(
-        value=values, residual=regression.residuals(values)
-    )
-
-    def mean(name: str, weight: str) -> pl.Expr:
-        return (pl.col(name) * pl.col(weight)).sum() / pl.sum(weight)
-
-    centres = rows.group_by("period").agg(centre=mean("value", "weight"), centre_x=mean("x", "weight"))
-    sites = rows.group_by("period", "x", "site").agg(mean("residual", "weight")).join(centres, on="period")
-    levels = sites.unique(["period", "x"]).with_columns(site=pl.lit(None, pl.String), residual=0.0)
-    fitted = pl.col("centre") + pl.col("period").replace_strict(slopes) * (pl.col("x") - pl.col("centre_x"))
-    low, high = pair.span
-    return (
-        pl.concat([levels, sites])
-        .sort("period", "x", "site")
-        .select(
-            pl.col("period").replace_strict(pair.periods, default=None, return_dtype=pl.String),
+    def answer(self, blank: Contrast) -> Contrast:
+        values = self._column(blank.measure.mean)
+        noises = [name for name in self._noises if self._can_hide(name, blank)] if values.any() else []
+        hidden = {name: self._hidden(name, blank.measure) for name in noises}
+        values, result = self._unmasked(values, blank.measure, hidden)
+        blank = replace(blank, masking=hidden, mean=self.design.mean(values))
+        if self._noise_may_explain(blank, result):
+            return replace(blank, obstacle=Obstacle.NOISE)
+        low, high = self.pair.span
+        means = self.design.means(values).with_columns(
+            pl.col("period").replace_strict(self.pair.periods, default=None, return_dtype=pl.String),
             x=low + pl.col("x") * (high - low),
-            site="site",
-            mean=fitted + pl.col("residual"),
         )
-    )
+        return replace(
+            blank,
+            estimate=result.value / (high - low),
+            low=(result.value - result.margin) / (high - low),
+            high=(result.value + result.margin) / (high - low),
+            p=result.p,
+            df=result.df,
+            means=means,
+        )
+
+    def _column(self, value: pl.Expr) -> Values:
+        return (
+            self.totals.select(value.cast(pl.Float64)).to_series().gather(self.design.rows["row"]).to_numpy()
+        )
+
+    @cached_property
+    def _noises(self) -> dict[str, Values]:
+        """The share of each row in which a noise was about, for the noises in which the levels differ."""
+        names = [name for name in self.hours.noises if f"about:{name}" in self.totals.columns]
+        shares = {name: self._column(pl.col(f"about:{name}") / pl.col("recorded_s")) for name in names}
+        return {
+            name: each for name, each in shares.items() if abs(self.design.coefficients @ each) >= _NOISIER
+        }
+
+    def _can_hide(self, noise: str, blank: Contrast) -> bool:
+        """Animals are hidden by any noise. A sound that is compared by can hide anything."""
+        name, asked = blank.measure.name, blank.asked
+        if asked.kind == "sound" and self.hours.overlap(noise, asked.by):
+            return noise == asked.by
+        return self.hours.is_animal(name) and not self.hours.overlap(noise, name)
+
+    def _hidden(self, noise: str, measure: Measure) -> Hidden | None:
+        hidden = self.masking(noise).get(measure.name)
+        return hidden if hidden and hidden.share <= _MOST_HIDDEN else None
+
+    def _unmasked(
+        self, values: Values, measure: Measure, hidden: Mapping[str, Hidden | None]
+    ) -> tuple[Values, Uncertain]:
+        """Scale each share up by what its hour's noise hides, and add the uncertainty of that."""
+        known = [(each, self._noises[name]) for name, each in hidden.items() if each]
+        for each, noisy in known:
+            values = values / (1 - each.share * noisy)
+        result = self.design.estimate(values, is_share=measure.is_share)
+        for each, noisy in known:
+            sensitivity = self.design.coefficients @ (values * noisy / (1 - each.share * noisy))
+            result = result.with_variance(float(sensitivity**2 * each.variance), each.tried - 1)
+        return values, result
+
+    def _noise_may_explain(self, blank: Contrast, result: Uncertain) -> bool:
+        """Whether a clear difference would not be clear if the noises that could not be tried hid everything."""
+        unknown = [name for name, hidden in blank.masking.items() if not hidden]
+        if blank.asked.kind == "sound" and blank.asked.by in unknown:
+            return True
+        noisier = (float(self.design.coefficients @ self._noises[name]) for name in unknown)
+        against = min(1.0, sum(abs(by) for by in noisier if by * result.value < 0))
+        in_quiet = min(1.0, (blank.mean or 0) / (1 - against / 2))
+        return result.margin < abs(result.value) <= result.margin + against * in_quiet

@@ -17,8 +17,9 @@ from woodnote.taxonomy import WEATHER
 # Lasting sounds that hide animals. Wind and rain do too, but levels are compared within the same weather.
 NOISES = ("anthrophony", "water", "insects")
 
+_PART_MIN = 20
 _NEIGHBOURS = (-2, -1, 1, 2)
-_KEYS = ("site", "sites_line", "time", "bandwidth", "weather", "company")
+_KEYS = ("site", "sites_line", "time", "part_of_hour", "bandwidth", "weather", "company")
 
 
 def labels_of(results: Results, name: str) -> tuple[str, ...]:
@@ -43,10 +44,10 @@ def about(results: Results, labels: Collection[str]) -> pl.Expr:
 
 @dataclass(frozen=True, eq=False)
 class Hours:
-    """Totals of `measures` by site, deployment, hour, bandwidth, weather and company.
+    """Totals of `measures` by site, deployment, third of an hour, bandwidth, weather and company.
 
     `company` is whether `sound` was about. `hour` is the hour of the day, moved to line up the sunrises of
-    distant sites. `effort` is a row's weight: its seconds, less so that no hour outweighs the median one.
+    distant sites.
     """
 
     results: Results
@@ -132,7 +133,9 @@ class Hours:
         files = self.results.files.select("file_id", "sites_line", bandwidth=bandwidth.cast(pl.Int32))
         totals = (
             rows.join(files.lazy(), on="file_id")
-            .with_columns(pl.col("time").dt.truncate("1h"))
+            .with_columns(
+                pl.col("time").dt.truncate("1h"), part_of_hour=pl.col("time").dt.minute() // _PART_MIN
+            )
             .group_by(_KEYS)
             .agg(**{name: value.sum().cast(pl.Float32) for name, value in sums.items()})
             .collect(engine="streaming")
@@ -145,10 +148,8 @@ class Hours:
 
 
 def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
-    """Add `date`, `season_day`, `hour` and `effort` to totals by `site` and `time`."""
-    totals = totals.with_columns(
-        date=pl.col("time").dt.date(), hour_s=pl.sum("recorded_s").over("site", "time")
-    )
+    """Add `date`, `season_day` and `hour` to totals by `site` and `time`."""
+    totals = totals.with_columns(date=pl.col("time").dt.date())
     season_day = in_leap_year(pl.col("date")).dt.ordinal_day()
     # Cutting the hours at each site's own sunrise would part neighbours' simultaneous recordings.
     after_usual = pl.col("sunrise") - pl.col("sunrise").quantile(0.5, "lower").over(season_day)
@@ -158,7 +159,6 @@ def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             season_day=season_day,
             hour=((pl.col("time").dt.hour() - pl.col("late_h").fill_null(0)) % 24).cast(pl.Int8),
-            effort=pl.col("recorded_s") * (pl.median("hour_s") / pl.col("hour_s")).clip(0, 1),
         )
-        .drop("late_h", "hour_s")
+        .drop("late_h")
     )

@@ -11,12 +11,13 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from woodnote.stats.contrasts.regression import Codes, Estimator, Regression
+from woodnote.stats.contrasts.regression import Codes, Regression
 
 # The days in a stratum, tried in this order. Within a longer one, the season is taken as a straight line.
 _STRATUM_DAYS = (1, 7, 14, 28)
 _LEAST_DAYS = 3
-_LEAST_RUNS = 4
+# Hours are cut finer if that leaves this much of them.
+_MOST = 0.8
 
 
 class Obstacle(Enum):
@@ -24,6 +25,7 @@ class Obstacle(Enum):
 
     ONE_VALUE = auto()
     ONE_SITE = auto()
+    OTHER_SITES = auto()
     FEW_DAYS = auto()
     NO_TIMES = auto()
     BANDWIDTH = auto()
@@ -59,46 +61,12 @@ class Plan:
         return ["site"] * self.paired
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """`rows` are those compared, with their `stratum`, its `stratum_days` and their `weight`."""
-
-    rows: pl.DataFrame
-    plan: Plan
-    estimator: Estimator
+def match(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
+    """The rows to compare, with their `stratum`, its `stratum_days` and their `weight`, and the plan used."""
+    return _match_periods(rows, plan) if rows["period"].n_unique() > 1 else _match_once(rows, plan)
 
 
-def design(rows: pl.DataFrame, plan: Plan) -> Design | Obstacle:
-    """With several periods, the estimate is the change from the first to the last."""
-    matched = _match_periods(rows, plan) if rows["period"].n_unique() > 1 else _match(rows, plan)
-    if isinstance(matched, Obstacle):
-        return matched
-    rows, plan = matched
-    rows = rows.with_columns(stratum=_codes(rows, "period", "stratum"))
-    run = _codes(rows.with_columns(run=run_of(plan.day).over("period")), "period", "run")
-    replicate = run if plan.days_replicate else _codes(rows, "site")
-    effect = _codes(rows.with_columns(replicate=replicate), "replicate", "period", "x")
-    same_days = plan.days_replicate or (not plan.any_year and rows["stratum_days"].max() == 1)
-    return Design(
-        rows,
-        plan,
-        Estimator(
-            _regression(rows, plan),
-            replicate,
-            effect,
-            None if same_days else run,
-            days_unrelated=plan.any_year,
-        ),
-    )
-
-
-def run_of(day: pl.Expr) -> pl.Expr:
-    """Cut days into runs. Neighbouring days are alike, so the more days there are, the longer each run is."""
-    rank = day.rank("dense").cast(pl.Int64)
-    return (rank - 1) * (rank.max().sqrt() / 2).round().clip(_LEAST_RUNS).cast(pl.Int64) // rank.max()
-
-
-def _match(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
+def _match_once(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
     """Where sites are in both levels in different years, as before and after, each is set against itself."""
     timed = rows.drop_nulls("date")
     plans = [plan]
@@ -107,8 +75,8 @@ def _match(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstac
     found = [(matched, each) for each in plans if _replicated(matched := _stratified(timed, each), each)]
     if not found:
         return _obstacle(rows, plans[-1])
-    most = max(float(matched["effort"].sum()) for matched, _ in found)
-    return next((matched, each) for matched, each in found if matched["effort"].sum() >= most / 4)
+    most = max(float(matched["recorded_s"].sum()) for matched, _ in found)
+    return next((matched, each) for matched, each in found if matched["recorded_s"].sum() >= most / 4)
 
 
 def _match_periods(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
@@ -136,10 +104,11 @@ def _stratified(rows: pl.DataFrame, plan: Plan, alike: tuple[str, ...] = ("hour"
             shared = _in_shared_season(rows, plan)
         within = rows if shared is None else shared
         dated = within.with_columns(stretch=(plan.day - plan.day.min()) // days, stratum_days=pl.lit(days))
-        matched = _weighted(_varying(dated.with_columns(stratum=_codes(dated, *keys, "stretch")), "stratum"))
-        if days == 1 and matched["effort"].sum() >= rows["effort"].sum() / 2:
+        shared_strata = _varying(dated.with_columns(stratum=codes_of(dated, *keys, "stretch")), "stratum")
+        matched = _weighted(_finer(shared_strata) if alike else shared_strata)
+        if days == 1 and shared_strata["recorded_s"].sum() >= rows["recorded_s"].sum() / 2:
             return matched
-        options.append((matched, _regression(matched, plan).information if matched.height else 0.0))
+        options.append((matched, regression_of(matched, plan).information if matched.height else 0.0))
     most = max(information for _, information in options)
     matched = next(matched for matched, information in options if information >= most / 2)
     return matched if most else matched.clear()
@@ -160,14 +129,33 @@ def _in_shared_season(rows: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     return rows.join(shared, on=[*keys, "day"], how="semi", maintain_order="left").drop("day", "season")
 
 
+def _finer(rows: pl.DataFrame) -> pl.DataFrame:
+    """Song changes within an hour at dawn, so where the schedules allow it, the same part of it is compared."""
+    if rows["part_of_hour"].n_unique() < 2:
+        return rows
+    finer = _varying(rows, "stratum", "part_of_hour")
+    if (
+        finer["site"].n_unique() < rows["site"].n_unique()
+        or finer["stratum"].n_unique() < _MOST * rows["stratum"].n_unique()
+    ):
+        return rows
+    return finer.with_columns(stratum=codes_of(finer, "stratum", "part_of_hour"))
+
+
 def _weighted(rows: pl.DataFrame) -> pl.DataFrame:
-    """Sites weigh the same, but for those with less than half the median site's effort."""
-    of_site = pl.sum("effort").over("site")
-    enough = (rows.group_by("site").agg(pl.sum("effort")).select(pl.median("effort")).item() or 0) / 2
-    return rows.with_columns(weight=pl.col("effort").cast(pl.Float64) * (enough / of_site).clip(0, 1))
+    """No hour outweighs the median one, and sites weigh the same unless they have under half the median's."""
+
+    def capped(rows: pl.DataFrame, keys: list[str], of_median: float) -> pl.DataFrame:
+        median = rows.group_by(keys).agg(pl.sum("weight")).select(pl.median("weight")).item() or 0
+        return rows.with_columns(
+            pl.col("weight") * (of_median * median / pl.sum("weight").over(keys)).clip(0, 1)
+        )
+
+    by_seconds = rows.with_columns(weight=pl.col("recorded_s").cast(pl.Float64))
+    return capped(capped(by_seconds, ["site", "time"], 1), ["site"], 0.5)
 
 
-def _regression(rows: pl.DataFrame, plan: Plan) -> Regression:
+def regression_of(rows: pl.DataFrame, plan: Plan) -> Regression:
     """A slope on `x` in each period, and the straight line through them from the first period to the last."""
     x, period = rows["x"].to_numpy(), rows["period"].to_numpy()
     periods = np.unique(period)
@@ -182,7 +170,7 @@ def _regression(rows: pl.DataFrame, plan: Plan) -> Regression:
     )
 
 
-def _codes(rows: pl.DataFrame, *keys: str) -> Codes:
+def codes_of(rows: pl.DataFrame, *keys: str) -> Codes:
     """A number from 0 for each combination of `keys`, in the order of their first rows."""
     first = rows.select(pl.int_range(pl.len()).alias("_row"), *keys).select(pl.min("_row").over(keys))
     is_first = first.to_series().to_numpy() == np.arange(rows.height)
@@ -207,7 +195,7 @@ def _obstacle(rows: pl.DataFrame, plan: Plan) -> Obstacle:
     if not _replicated(timed, plan):
         return Obstacle.NO_TIMES if timed.height < rows.height else Obstacle.FEW_DAYS
     if plan.paired and not _replicated(_varying(timed, "site"), plan):
-        return Obstacle.ONE_SITE
+        return Obstacle.OTHER_SITES
     if not _replicated(_varying(timed, "bandwidth", *plan.site), plan):
         return Obstacle.BANDWIDTH
     if not _replicated(_stratified(timed, plan, ()), plan):

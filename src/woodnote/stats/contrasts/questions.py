@@ -25,12 +25,16 @@ _MOST_LEVELS, _MOST_COLUMNS = 8, 8
 
 @dataclass(frozen=True)
 class Comparison:
-    """`by` and `across` as the results spell them. `unit` is that of a column of numbers."""
+    """`by` and `across` as the results spell them. `unit` is that of a column of numbers.
+
+    `same_as` has the other columns that put the sites into the very same groups.
+    """
 
     by: str
     kind: Kind
     across: str | None = None
     unit: str = ""
+    same_as: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,18 @@ def comparison(results: Results, by: str, across: str | None = None) -> Comparis
     if name not in headings:
         return Comparison(name, "site" if name == "site" else "year" if name == "year" else "sound", period)
     numbers = None if header_key(name) == "year" else _numbers(name, _values(columns[name]))
-    return Comparison(name, "numbers", period, numbers[1]) if numbers else Comparison(name, "levels", period)
+    if numbers:
+        return Comparison(name, "numbers", period, numbers[1])
+    used = columns.filter(pl.col(name).is_in(_values(columns[name]))).join(
+        results.files, on="sites_line", how="semi"
+    )
+    levels = used[name].n_unique()
+    twins = (
+        other
+        for other in headings
+        if other != name and used[other].n_unique() == used.select(name, other).n_unique() == levels
+    )
+    return Comparison(name, "levels", period, same_as=tuple(twins))
 
 
 def known_name(given: str, names: Sequence[str], option: str) -> str:
@@ -80,20 +95,17 @@ def implied_comparisons(results: Results) -> list[Comparison]:
     used = files.select("site", "sites_line").unique().join(own_columns(results), on="sites_line")
     groups: list[Comparison] = []
     periods: list[Comparison] = []
-    seen = []
     for heading in used.columns[2:]:
         try:
             asked = comparison(results, heading)
         except WoodnoteError:
             continue
-        cells = used.sort("sites_line").select("site", value=heading)
-        cells = cells.filter(pl.col("value").is_in(_values(used[heading])))
+        cells = used.select("site", value=heading).filter(pl.col("value").is_in(_values(used[heading])))
         values, changing = cells["value"].n_unique(), cells.unique().height > cells["site"].n_unique()
-        order = {value: n for n, value in enumerate(_values(cells["value"])) if asked.kind == "levels"}
-        grouping = [order.get(value, value) for value in cells["value"]]
-        is_label = asked.kind == "levels" and (values > _MOST_LEVELS or values == cells.height > 2)
-        if values > 1 and not is_label and grouping not in seen:
-            seen.append(grouping)
+        is_name = asked.kind == "levels" and (
+            values > _MOST_LEVELS or (values == cells["site"].n_unique() > 2 and not changing)
+        )
+        if values > 1 and not is_name and not any(each.by in asked.same_as for each in (*groups, *periods)):
             (periods if changing else groups).append(asked)
     if not periods and files["local_start_time"].dt.year().drop_nulls().n_unique() > 1:
         periods.append(Comparison("year", "year"))

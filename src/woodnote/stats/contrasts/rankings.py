@@ -8,9 +8,10 @@ from typing import Literal
 import polars as pl
 
 from woodnote.dsp.spectrogram import WINDOW_S
-from woodnote.stats.contrasts.estimates import ALPHA, estimate_of
+from woodnote.stats.contrasts.design import Design, run_of
+from woodnote.stats.contrasts.estimates import ALPHA
 from woodnote.stats.contrasts.hours import Hours
-from woodnote.stats.contrasts.matching import Obstacle, Plan, design, run_of
+from woodnote.stats.contrasts.matching import Obstacle, Plan, match
 from woodnote.stats.contrasts.questions import LEAST_SITES
 from woodnote.stats.contrasts.regression import Uncertain
 from woodnote.stats.summaries import Measure
@@ -42,7 +43,7 @@ class Ranking:
 def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> Ranking:
     """Sites are compared in the hours that they share, and hours on the days when a site recorded both."""
     rows = hours.windows.drop_nulls("date").select(
-        *("site", "date", "season_day", "hour", "weather", "bandwidth", "effort", "recorded_s"),
+        *("site", "time", "date", "season_day", "hour", "part_of_hour", "weather", "bandwidth", "recorded_s"),
         name=(pl.col("site") if among == "site" else pl.col("time").dt.hour()).cast(pl.String),
         value=measure.mean.cast(pl.Float64),
         period=0.0,
@@ -54,10 +55,10 @@ def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> R
             Plan(paired=True, days_replicate=rows["site"].n_unique() < LEAST_SITES),
             ["site", "date"],
         )
-        rows = rows.with_columns(hour=0, weather=False)
+        rows = rows.with_columns(hour=0, part_of_hour=0, weather=False)
 
     def mean(value: pl.Expr) -> pl.Expr:
-        return (value * pl.col("effort")).sum() / pl.sum("effort")
+        return (value * pl.col("recorded_s")).sum() / pl.sum("recorded_s")
 
     value = pl.col("value")
     adjusted = rows.with_columns(value - mean(value).over(alike) + mean(value))
@@ -65,14 +66,11 @@ def ranking(hours: Hours, measure: Measure, among: Literal["site", "hour"]) -> R
     of_name = rows.partition_by("name", as_dict=True)
 
     def difference(first: str, other: str) -> Uncertain | None:
-        matched = design(
-            pl.concat([of_name[other,].with_columns(x=0.0), of_name[first,].with_columns(x=1.0)]), plan
-        )
-        return (
-            None
-            if isinstance(matched, Obstacle)
-            else estimate_of(matched, measure, matched.rows["value"].to_numpy())
-        )
+        both = pl.concat([of_name[other,].with_columns(x=0.0), of_name[first,].with_columns(x=1.0)])
+        if isinstance(matched := match(both, plan), Obstacle):
+            return None
+        design = Design(*matched)
+        return design.estimate(design.rows["value"].to_numpy(), is_share=True)
 
     return _ranked(among, measure, dict(means.iter_rows()), difference)
 

@@ -111,54 +111,48 @@ class Regression:
         return scores
 
 
-class Estimator:
-    """Estimates from one regression, for any measure.
+class Replicates:
+    """The variance of an estimate, from the scatter of independent sites or runs of days.
 
-    `replicate` numbers the independent sites, or runs of days. `effect` numbers each replicate's part in
-    each level and period. `run` numbers runs of days, where the levels were not recorded on the very same
-    dates: a day that was good at every site then moves the estimate, and the sites' scatter cannot show it.
+    `effect` numbers each replicate's part in each level and period.
     """
 
-    def __init__(
-        self,
-        regression: Regression,
-        replicate: Codes,
-        effect: Codes,
-        run: Codes | None,
-        *,
-        days_unrelated: bool = False,
-    ) -> None:
-        self.regression, self._replicate, self._run = regression, replicate, run
-        self._days_unrelated = days_unrelated
+    def __init__(self, regression: Regression, replicate: Codes, effect: Codes) -> None:
+        self._replicate = replicate
         scores = regression.scores_of_effects(replicate, effect)
         owner = np.zeros(scores.shape[1], int)
         owner[effect] = replicate
         wanted = np.bincount(owner, np.bincount(effect, regression.coefficients) ** 2)
-        expected = (scores**2).sum(axis=1)
-        self._scale = wanted / expected.clip(1e-12 * wanted.sum())
+        self._scale = wanted / (scores**2).sum(axis=1).clip(1e-12 * wanted.sum())
         scaled = scores * np.sqrt(self._scale)[:, None]
         products = scaled @ scaled.T
         self.df = max(1.0, float(np.trace(products) ** 2 / max((products**2).sum(), 1e-300)))
 
-    def estimate(self, values: Values) -> Uncertain:
-        c = self.regression.coefficients
-        parts = c * self.regression.residuals(values)
-        variance = self._scale @ np.bincount(self._replicate, parts) ** 2
-        result = Uncertain(float(c @ values), float(variance), self.df)
-        return result if self._run is None else self._with_days(result, parts, self._run)
+    def variance(self, parts: Values) -> float:
+        """`parts` are the rows' cᵢ eᵢ."""
+        return float(self._scale @ np.bincount(self._replicate, parts) ** 2)
 
-    def _with_days(self, result: Uncertain, parts: Values, run: Codes) -> Uncertain:
-        """Two-way clustering: add the runs' variance, less what the replicates' own already holds."""
-        pull = np.abs(self.regression.coefficients)
-        leverage = np.bincount(run, pull) / pull.sum()
-        if leverage.max() > 0.9:
-            return result
-        of_runs = float((np.bincount(run, parts) ** 2 / (1 - leverage)).sum())
-        of_both = float((np.bincount(self._replicate * len(leverage) + run, parts) ** 2).sum())
-        runs_df = max(1.0, 1 / float(leverage @ leverage) - 1)
-        both = result.with_variance(of_runs - of_both, runs_df)
-        if not self._days_unrelated or not of_both:
-            return both
-        # The days of different years share no weather, so the few runs limit what is known.
-        df = both.variance**2 / (result.variance**2 / result.df + max(of_runs, of_both) ** 2 / runs_df)
-        return Uncertain(both.value, both.variance, min(both.df, max(df, runs_df)))
+
+class SharedDays:
+    """Runs of days as a second clustering, for levels that were not recorded on the very same dates.
+
+    A day that was good at every site then moves the estimate, and the sites' scatter cannot show it.
+    """
+
+    def __init__(self, regression: Regression, site: Codes, run: Codes, *, other_years: bool) -> None:
+        pull = np.abs(regression.coefficients)
+        self._leverage = (np.bincount(run, pull) / pull.sum()).clip(max=0.9)
+        self._run, self._site_and_run = run, site * len(self._leverage) + run
+        self._df = max(1.0, 1 / float(self._leverage @ self._leverage) - 1)
+        self._other_years = other_years
+
+    def added_to(self, of_sites: Uncertain, parts: Values) -> Uncertain:
+        """Add the runs' variance, less what the sites' own already holds."""
+        of_runs = float((np.bincount(self._run, parts) ** 2 / (1 - self._leverage)).sum())
+        of_both = float((np.bincount(self._site_and_run, parts) ** 2).sum())
+        total = of_sites.with_variance(of_runs - of_both, self._df)
+        if not self._other_years or not of_both:
+            return total
+        # Different years share no weather at all, so the few runs limit what is known.
+        df = total.variance**2 / (of_sites.variance**2 / of_sites.df + max(of_runs, of_both) ** 2 / self._df)
+        return Uncertain(total.value, total.variance, min(total.df, max(df, self._df)))

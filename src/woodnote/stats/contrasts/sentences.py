@@ -12,7 +12,8 @@ from woodnote.wording import capitalised, counted, date_span, listed, percent
 
 _CAUSES = {
     Obstacle.ONE_VALUE: "the audio holds no second value of {by} to compare with",
-    Obstacle.ONE_SITE: "a group has only one site, or too few in common, so it could be the site itself",
+    Obstacle.ONE_SITE: "a group has only one site, so a difference could be that site's own",
+    Obstacle.OTHER_SITES: "fewer than two sites were recorded in both, so a difference could be the sites' own",
     Obstacle.FEW_DAYS: "there are fewer than three days on one side",
     Obstacle.NO_TIMES: "the recordings have no times, so the same hours and season cannot be compared",
     Obstacle.BANDWIDTH: "one side has another sample rate, and a narrower bandwidth misses high sounds",
@@ -116,7 +117,8 @@ def finding(contrast: Contrast) -> str:
             by=asked.by, across=asked.across, noises=noises
         )
         return f"{capitalised(subject)} cannot be compared {_between(contrast)}: {cause}."
-    step = 10.0 ** floor(log10((contrast.span[1] - contrast.span[0]) / 2)) if asked.kind == "numbers" else 1
+    width = contrast.span[1] - contrast.span[0]
+    step = 10.0 ** floor(log10(width if width < 2 else width / 2))
     scale = step * (100 if measure.is_share else 1)
     # Enough digits to show which side of 0 each end lies on.
     nearest = min(abs(contrast.low), abs(contrast.high), (contrast.high - contrast.low) / 10) * scale
@@ -158,13 +160,15 @@ def grounds(contrast: Contrast) -> str:
     if contrast.obstacle or not contrast.basis:
         return ""
     said = [_compared(contrast.basis)]
+    if twins := contrast.asked.same_as:
+        said.append(f"The sites fall into the same groups by {listed(twins)}, which could be the cause.")
     for name, hidden in contrast.masking.items():
         if hidden:
             said.append(
                 f"Added to quiet audio, {name} hid {percent(hidden.share)} of {contrast.measure.name} "
                 f"in {counted(hidden.tried, 'window')}, which is allowed for."
             )
-        elif contrast.mean:
+        else:
             said.append(f"They also differ in {name}, whose masking could not be measured.")
     if contrast.measure.is_share:
         answers = counted(contrast.answers, "answer")

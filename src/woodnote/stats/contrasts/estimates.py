@@ -227,7 +227,7 @@ class _Compared:
         return values, result
 
     def _noise_may_explain(self, blank: Contrast, result: Uncertain) -> bool:
-        """Whether a clear difference would not be clear if the noises that could not be tried hid everything."""
+        """Whether a clear difference would be lost if the noises that could not be tried hid everything."""
         unknown = [name for name, hidden in blank.masking.items() if not hidden]
         if blank.asked.kind == "sound" and blank.asked.by in unknown:
             return True

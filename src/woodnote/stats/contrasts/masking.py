@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.fft import irfft, rfft
 
-from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, WINDOW_SAMPLES, Floats
+from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, WINDOW_SAMPLES, Floats, power_spectrogram
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.audio import read_clip
 from woodnote.results.audio_paths import find_recording
@@ -68,7 +69,7 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
     mixed, mels = [], []
     for number, (quiet, noisy) in enumerate(pairs):
         try:
-            mels.append(model.front_end.window(samples(quiet) + samples(noisy)))
+            mels.append(model.front_end.window(with_noise(samples(quiet), samples(noisy))))
             mixed.append((quiet, noisy))
         except RecordingError:
             if number - len(mixed) >= _MOST_UNREADABLE:
@@ -86,6 +87,19 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
         if len(tried) >= _LEAST_TRIED:
             hidden[name] = Hidden(lost=len(tried) - int(tried.sum()), tried=len(tried))
     return hidden
+
+
+def with_noise(quiet: Floats, noisy: Floats) -> Floats:
+    """Add only what `noisy` has above the background of `quiet`.
+
+    Both hold the recorder's hiss and the forest's rustle, and twice those would hide too much.
+    """
+    floor, level = (np.median(power_spectrogram(samples)[::4], axis=0) for samples in (quiet, noisy))
+    gain = np.sqrt((1 - floor / level.clip(1e-30)).clip(0))
+    spectrum = rfft(noisy)
+    spectrum *= np.interp(np.linspace(0, 1, len(spectrum)), np.linspace(0, 1, len(gain)), gain)
+    mixed: Floats = quiet + irfft(spectrum, len(noisy))
+    return mixed
 
 
 def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:

@@ -1,7 +1,7 @@
 """Finding the hours in which like can be compared with like, or the reason why there are none.
 
-Rows have a `site`, an `x` (0 for the reference and 1 for the level, or a number) and a `period`. A stratum
-holds the rows of one date, hour, weather and bandwidth, and counts only if `x` varies within it.
+Rows are those of `Hours`, in its order, with an `x` (0 for the reference and 1 for the level, or a number)
+and a `period`. A stratum holds one date, hour, weather and bandwidth, and counts only if `x` varies in it.
 """
 
 from dataclasses import dataclass, replace
@@ -49,7 +49,6 @@ class Plan:
     paired: bool = False
     any_year: bool = False
     days_replicate: bool = False
-    same_weather: bool = True
     stratum_days: tuple[int, ...] = _STRATUM_DAYS
 
     @property
@@ -80,23 +79,28 @@ def _match_once(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | O
 
 
 def _match_periods(rows: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, Plan] | Obstacle:
-    """Match within each period. A change must not come from losing a site, or from another schedule."""
+    """Match within each period. A change must not come from a lost site, a new recorder or a new schedule."""
     period = pl.col("period")
     kept = rows.filter(period.min().over("site") == period.min(), period.max().over("site") == period.max())
-    parts = (kept if _replicated(kept, plan) else rows).sort("period").partition_by("period")
+    parts = (
+        (kept if _replicated(kept, plan) else rows).sort("period", maintain_order=True).partition_by("period")
+    )
     matched = [_stratified(part.drop_nulls("date"), plan) for part in parts]
     enough = [_replicated(part, plan) for part in matched]
     if sum(enough) < 2:
         obstacle = _obstacle(parts[enough.index(False)], plan)
         return Obstacle.ONE_PERIOD if obstacle is Obstacle.ONE_VALUE else obstacle
-    rows = pl.concat(compress(matched, enough)).filter(period.n_unique().over("hour") == sum(enough))
-    parts = rows.partition_by("period")
-    return (rows, plan) if parts and all(_replicated(part, plan) for part in parts) else Obstacle.HOURS
+    rows = pl.concat(compress(matched, enough))
+    for keys, obstacle in ((["bandwidth"], Obstacle.BANDWIDTH), (["bandwidth", "hour"], Obstacle.HOURS)):
+        rows = rows.filter(period.n_unique().over(keys) == sum(enough))
+        if rows.is_empty() or not all(_replicated(part, plan) for part in rows.partition_by("period")):
+            return obstacle
+    return rows, plan
 
 
 def _stratified(rows: pl.DataFrame, plan: Plan, alike: tuple[str, ...] = ("hour", "weather")) -> pl.DataFrame:
     """The rows in the shortest strata that keep half of the information that longer ones would."""
-    keys = ["bandwidth", *plan.site, *(key for key in alike if plan.same_weather or key != "weather")]
+    keys = ["bandwidth", *plan.site, *alike]
     options: list[tuple[pl.DataFrame, float]] = []
     shared = None
     for days in plan.stratum_days:
@@ -130,7 +134,7 @@ def _in_shared_season(rows: pl.DataFrame, plan: Plan) -> pl.DataFrame:
 
 
 def _finer(rows: pl.DataFrame) -> pl.DataFrame:
-    """Song changes within an hour at dawn, so where the schedules allow it, the same part of it is compared."""
+    """Song changes within an hour at dawn, so where schedules allow, the same part of it is compared."""
     if rows["part_of_hour"].n_unique() < 2:
         return rows
     finer = _varying(rows, "stratum", "part_of_hour")
@@ -144,15 +148,12 @@ def _finer(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _weighted(rows: pl.DataFrame) -> pl.DataFrame:
     """No hour outweighs the median one, and sites weigh the same unless they have under half the median's."""
-
-    def capped(rows: pl.DataFrame, keys: list[str], of_median: float) -> pl.DataFrame:
-        median = rows.group_by(keys).agg(pl.sum("weight")).select(pl.median("weight")).item() or 0
-        return rows.with_columns(
-            pl.col("weight") * (of_median * median / pl.sum("weight").over(keys)).clip(0, 1)
-        )
-
-    by_seconds = rows.with_columns(weight=pl.col("recorded_s").cast(pl.Float64))
-    return capped(capped(by_seconds, ["site", "time"], 1), ["site"], 0.5)
+    weight = rows["recorded_s"].to_numpy().astype(float)
+    hour = rows.select(pl.struct("site", "time").rle_id()).to_series().to_numpy()
+    for group, of_median in ((hour, 1.0), (codes_of(rows, "site"), 0.5)) if rows.height else ():
+        totals = np.bincount(group, weight)
+        weight *= (of_median * np.median(totals) / totals).clip(max=1)[group]
+    return rows.with_columns(weight=weight)
 
 
 def regression_of(rows: pl.DataFrame, plan: Plan) -> Regression:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import woodnote
 from woodnote.cli import options
 from woodnote.cli.console import say
 from woodnote.options import takes
@@ -33,9 +34,7 @@ class _Contrast(options.Reading):
 @takes(_Contrast)
 def contrast(given: _Contrast) -> None:
     """Compare habitats, sites or years fairly, with a 95% interval and a verdict."""
-    from woodnote.workflows.contrast import contrast
-
-    table = contrast(**vars(given))
+    table = woodnote.contrast(**vars(given))
     shown = table.head(_MOST_SHOWN)
     doubtful = shown["verdict"].is_in(["higher", "lower"]) & ~shown["supported"]
     for verdict, doubt, text in zip(shown["verdict"], doubtful, shown["text"], strict=True):

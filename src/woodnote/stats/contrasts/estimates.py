@@ -1,11 +1,13 @@
 """The answer to each comparison: an estimate, its interval and a verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+from scipy.special import ndtri
 
 from woodnote.stats.contrasts.design import Design
 from woodnote.stats.contrasts.hours import Hours
@@ -13,10 +15,12 @@ from woodnote.stats.contrasts.masking import Hidden, Masking
 from woodnote.stats.contrasts.matching import Obstacle, Plan, match
 from woodnote.stats.contrasts.questions import Comparison, Pair, pairs
 from woodnote.stats.contrasts.regression import Uncertain, Values
+from woodnote.stats.corrections import Correction
 from woodnote.stats.summaries import Measure
 from woodnote.taxonomy import WEATHER
 
 ALPHA = 0.05
+LEAST_ANSWERS = 30
 
 # Levels differ in a noise if it is about in this much more of one's time.
 _NOISIER = 0.05
@@ -167,25 +171,73 @@ class _Compared:
 
     def answer(self, blank: Contrast) -> Contrast:
         values = self._column(blank.measure.mean)
+        blank = replace(blank, mean=self.design.mean(values))
+        if corrections := self._corrections(blank):
+            return self._by_ear(blank, values, corrections)
         noises = [name for name in self._noises if self._can_hide(name, blank)] if values.any() else []
-        hidden = {name: self._hidden(name, blank.measure) for name in noises}
-        values, result = self._unmasked(values, blank.measure, hidden)
-        blank = replace(blank, masking=hidden, mean=self.design.mean(values))
+        blank = replace(blank, masking={name: self._hidden(name, blank.measure) for name in noises})
+        values, result = self._unmasked(blank, values)
         if self._noise_may_explain(blank, result):
             return replace(blank, obstacle=Obstacle.NOISE)
-        low, high = self.pair.span
-        means = self.design.means(values).with_columns(
-            pl.col("period").replace_strict(self.pair.periods, default=None, return_dtype=pl.String),
-            x=low + pl.col("x") * (high - low),
-        )
+        return self._filled(blank, self.design.means(values), result, result)
+
+    def _filled(self, blank: Contrast, means: pl.DataFrame, below: Uncertain, above: Uncertain) -> Contrast:
+        """`below` and `above` are one estimate, with its uncertainty on each side."""
+        least, width = self.pair.span[0], self.pair.span[1] - self.pair.span[0]
+        towards_zero = below if below.value > 0 else above
+        period = pl.col("period").replace_strict(self.pair.periods, default=None, return_dtype=pl.String)
         return replace(
             blank,
-            estimate=result.value / (high - low),
-            low=(result.value - result.margin) / (high - low),
-            high=(result.value + result.margin) / (high - low),
-            p=result.p,
-            df=result.df,
-            means=means,
+            estimate=below.value / width,
+            low=(below.value - below.margin) / width,
+            high=(above.value + above.margin) / width,
+            p=towards_zero.p,
+            df=towards_zero.df,
+            means=means.with_columns(period, x=least + pl.col("x") * width),
+        )
+
+    @cached_property
+    def _groups(self) -> pl.DataFrame:
+        """Each `period` and `x`, with its `sign` in the estimate and its compared recordings."""
+        rows = self.design.rows.with_columns(sign=self.design.coefficients)
+        files = self.hours.recordings.join(
+            rows, on=["site", "sites_line", "time", "part_of_hour"], nulls_equal=True
+        )
+        signs = rows.group_by("period", "x").agg(pl.sum("sign"))
+        return signs.join(
+            files.group_by("period", "x").agg(pl.col("recording_id").unique()), on=["period", "x"]
+        )
+
+    def _corrections(self, blank: Contrast) -> list[Correction]:
+        """One for each of `_groups`, or none unless each has enough answers."""
+        label = blank.measure.name
+        if (
+            blank.asked.kind in ("numbers", "sound")
+            or blank.measure.kind != "source"
+            or label not in self.hours.samples
+        ):
+            return []
+        sample, threshold = self.hours.samples[label], self.hours.results.thresholds[label]
+        found = [
+            sample.correction(threshold, recordings) for recordings in self._groups["recording_id"].to_list()
+        ]
+        return found if all(each.heard >= LEAST_ANSWERS for each in found) else []
+
+    def _by_ear(self, blank: Contrast, values: Values, corrections: list[Correction]) -> Contrast:
+        """Move each group by its own correction, which also mends what its noise hid from the classifier."""
+        shares = [(each.share, *astuple(each.corrected)) for each in corrections if each.corrected]
+        share, corrected, low, high = np.array(shares).T
+        sign, result = self._groups["sign"].to_numpy(), self.design.estimate(values, is_share=True)
+        result = replace(result, value=result.value + float(sign @ (corrected - share)))
+        ends = sign * (np.stack([low, high]) - corrected) / ndtri(1 - ALPHA / 2)
+        below, above = (
+            result.with_variance(float(end @ end), np.inf) for end in (ends.min(axis=0), ends.max(axis=0))
+        )
+        shifts = self._groups.select("period", "x", shift=corrected - share)
+        means = self.design.means(values).join(shifts, on=["period", "x"], maintain_order="left")
+        means = means.with_columns(pl.col("mean") + pl.col("shift")).drop("shift")
+        return self._filled(
+            replace(blank, answers=sum(each.heard for each in corrections)), means, below, above
         )
 
     def _column(self, value: pl.Expr) -> Values:
@@ -213,14 +265,12 @@ class _Compared:
         hidden = self.masking(noise).get(measure.name)
         return hidden if hidden and hidden.share <= _MOST_HIDDEN else None
 
-    def _unmasked(
-        self, values: Values, measure: Measure, hidden: Mapping[str, Hidden | None]
-    ) -> tuple[Values, Uncertain]:
+    def _unmasked(self, blank: Contrast, values: Values) -> tuple[Values, Uncertain]:
         """Scale each share up by what its hour's noise hides, and add the uncertainty of that."""
-        known = [(each, self._noises[name]) for name, each in hidden.items() if each]
+        known = [(each, self._noises[name]) for name, each in blank.masking.items() if each]
         for each, noisy in known:
             values = values / (1 - each.share * noisy)
-        result = self.design.estimate(values, is_share=measure.is_share)
+        result = self.design.estimate(values, is_share=blank.measure.is_share)
         for each, noisy in known:
             sensitivity = self.design.coefficients @ (values * noisy / (1 - each.share * noisy))
             result = result.with_variance(float(sensitivity**2 * each.variance), each.tried - 1)

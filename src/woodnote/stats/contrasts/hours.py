@@ -10,6 +10,7 @@ from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
 from woodnote.indices.presets import DEFAULT_PRESET
 from woodnote.results.presence import any_heard
 from woodnote.results.reading import Results
+from woodnote.stats.corrections import AnsweredSample, read_samples
 from woodnote.stats.deployments import files_by_period, in_leap_year, own_columns, sun_table
 from woodnote.stats.summaries import TRACE_SHARE, Measure, holds
 from woodnote.taxonomy import WEATHER
@@ -18,6 +19,10 @@ from woodnote.taxonomy import WEATHER
 NOISES = ("anthrophony", "water", "insects")
 
 _PART_MIN = 20
+_HOUR_AND_PART = {
+    "time": pl.col("time").dt.truncate("1h"),
+    "part_of_hour": pl.col("time").dt.minute() // _PART_MIN,
+}
 _NEIGHBOURS = (-2, -1, 1, 2)
 _KEYS = ("site", "sites_line", "time", "part_of_hour", "bandwidth", "weather", "company")
 
@@ -81,7 +86,7 @@ class Hours:
         rows = (
             self.results.scan_windows()
             .with_columns(
-                weather=about(self.results, WEATHER).fill_null(False),
+                weather=about(self.results, WEATHER),
                 **{
                     f"about:{name}": about(self.results, labels_of(self.results, name))
                     for name in self.noises
@@ -133,9 +138,7 @@ class Hours:
         files = self.results.files.select("file_id", "sites_line", bandwidth=bandwidth.cast(pl.Int32))
         totals = (
             rows.join(files.lazy(), on="file_id")
-            .with_columns(
-                pl.col("time").dt.truncate("1h"), part_of_hour=pl.col("time").dt.minute() // _PART_MIN
-            )
+            .with_columns(**_HOUR_AND_PART)
             .group_by(_KEYS)
             .agg(**{name: value.sum().cast(pl.Float32) for name, value in sums.items()})
             .collect(engine="streaming")
@@ -144,7 +147,12 @@ class Hours:
 
     @cached_property
     def recordings(self) -> pl.DataFrame:
-        return files_by_period(self.results, "1h")
+        """The files that reach into each `time` and `part_of_hour`."""
+        return files_by_period(self.results, f"{_PART_MIN}m").with_columns(**_HOUR_AND_PART)
+
+    @cached_property
+    def samples(self) -> dict[str, AnsweredSample]:
+        return read_samples(self.results)
 
 
 def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:

@@ -5,9 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.signals import calls, times, tone
-from woodnote.analysis.quality import window_flag
 from woodnote.analysis.windows import read_windows
-from woodnote.dsp.spectrogram import power_spectrogram
 from woodnote.recordings.audio import open_audio
 
 DEAD = "dead microphone"
@@ -82,9 +80,10 @@ def test_steady_sound_is_never_dead(flags, sound, level_db):
 
 
 @pytest.mark.parametrize("tail_s", [0.03, 0.5, 2])
-def test_a_short_end_is_dead_only_after_a_dead_window(tail_s):
-    tail = np.float32(coloured(1, tail_s) / 100)
-    assert [window_flag(tail, power_spectrogram(tail), 24_000, last) for last in (DEAD, None)] == [DEAD, None]
+def test_a_short_end_is_dead_only_after_a_dead_window(flags, tail_s):
+    dead = coloured(1, 5 + tail_s)
+    assert flags(dead / 100) == [DEAD, DEAD]
+    assert flags(np.concatenate([night(5), dead[120_000:]]) / 100) == [None, None]
 
 
 BIRDS = night(8) * 0.003 + calls(3300, 8, amplitude=0.01)

@@ -19,7 +19,7 @@ Doubles = NDArray[np.float64]
 
 # In less time than this, some real rain cannot be told from noise.
 ENOUGH_S = 3
-SHORTEST_S = 1
+SHORTEST_S = 1  # that the tests can be made on
 _LOWEST_RATE_HZ = 4000
 _LOWEST_HZ = 70
 _PASSBAND = 0.85  # above this share of the Nyquist frequency, anti-alias filters bend any spectrum
@@ -39,7 +39,7 @@ _DC_FILTER_HZ = 48  # an AudioMoth's
 _ROUNDING_POWER = 2.0**-30 / 12  # of 16-bit samples
 _DITHERED = 3  # times that power
 
-_TONE_VARIANCE = 0.7
+_TONE_VARIANCE = 0.7  # of that of noise
 _FAINT_HUM_MISFIT = 40  # the most that comes of hum too faint to steady a bin
 _MAINS_HZ = (50, 60)
 _HUM_RATE_HZ = 500
@@ -98,9 +98,8 @@ def _misfit(power: Floats, recorded_rate_hz: int, mains_hz: int | None = None) -
     spectrum = (np.ones(frames, np.float32) @ power @ bands.averaging).astype(np.float64) / frames
     precision = 1 / (_OVERLAP / (frames * (bands.bins + 1)) + _RIPPLE**2)
     rounding = _ROUNDING_POWER * RATE_HZ / recorded_rate_hz / size
-    trials = [(bands.laws, 0.0)]
+    trials, faintest = [(bands.laws, 0.0)], spectrum.min()
     # Only in the last bits does rounding change a law. Louder, these shapes would be those of a quiet night.
-    faintest = spectrum.min()
     trials += [(bands.laws, f) for f in (rounding, _DITHERED * rounding) if _RIPPLE * faintest < f < faintest]
     if faintest < _DITHERED * rounding:
         trials.append((bands.staircases, 0.0))
@@ -126,7 +125,9 @@ def _bands(size: int, recorded_rate_hz: int, mains_hz: int | None) -> _Bands:
     radians = 2 * np.pi * centres_hz / recorded_rate_hz
     white_to_brown = centres_hz ** -np.arange(0, 2.2, 0.02)[:, None]
     filtered = centres_hz ** -np.arange(3)[:, None] / (1 + (_DC_FILTER_HZ / centres_hz) ** 2)
-    laws = np.vstack([white_to_brown, filtered, _leaking_sum(radians, np.linspace(0.98, 1, 21)[:, None])])
+    # Brown noise that levels off below about 150 Hz, or lower in a narrower band.
+    kept = 1 - np.linspace(0, 0.02, 21)[:, None] * min(1, 48_000 / recorded_rate_hz)
+    laws = np.vstack([white_to_brown, filtered, _leaking_sum(radians, kept)])
     return _Bands((members / bins).astype(np.float32), bins, np.log(laws), np.log(_staircases(radians)))
 
 

@@ -12,11 +12,11 @@ from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, Floats
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.model.model import Model
 from woodnote.recordings.audio import open_audio
-from woodnote.results.batches import file_batches
 from woodnote.results.reading import Results
 from woodnote.results.selection import Selection
 
 MAX_CLIP_S = 600
+_BATCH = 100_000
 
 
 def clip_direction(path: Path, model: Model) -> Floats:
@@ -44,20 +44,18 @@ def most_similar(
     if limit < 1:
         raise WoodnoteError(f"`limit=` is {limit}. Give 1 or more.")
     keys = ("file_id", "file", "site", "start_s", "end_s", "time", "utc_offset_s")
-    best = []
-    for file_ids in file_batches(results.files) or [[]]:
-        windows = (
-            results.scan_stored(file_ids)
-            .filter("counted", pl.col("novelty").is_not_null(), selection.in_place_and_time())
-            .select(*keys, "embedding")
-            .collect()
-        )
+    scan = results.scan_stored().filter(
+        "counted", pl.col("novelty").is_not_null(), selection.in_place_and_time()
+    )
+    scan = scan.select(*keys, "embedding")
+    best = scan.clear().select(*keys, similarity=pl.lit(0, pl.Float32)).collect()
+    for windows in scan.collect_batches(chunk_size=_BATCH):
         embeddings = windows["embedding"].to_numpy().astype(np.float32).reshape(-1, len(directions[0]))
         lengths = np.linalg.norm(embeddings, axis=1) + 1e-12
         similarity = (embeddings @ np.transpose(directions)).max(axis=1) / lengths
         ranked = windows.select(*keys, similarity=pl.Series(similarity.clip(-1, 1), dtype=pl.Float32))
-        best = [_first(pl.concat([*best, ranked]), limit)]
-    return best[0]
+        best = _first(pl.concat([best, ranked]), limit)
+    return best
 
 
 def _first(windows: pl.DataFrame, limit: int) -> pl.DataFrame:

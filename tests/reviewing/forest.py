@@ -14,7 +14,9 @@ from tests.results.factory import START, recording
 from woodnote.recordings.identity import recording_id
 from woodnote.results.labels_file import find_store
 from woodnote.reviewing.app import create_app
+from woodnote.reviewing.fitting import Rounds
 from woodnote.reviewing.session import Session
+from woodnote.workflows.review import fit_and_apply
 
 RATE_HZ = 8000
 
@@ -46,7 +48,9 @@ def open_session(results, **options):
 
 
 def open_client(results, **options):
-    return TestClient(create_app(open_session(results, **options)), base_url="http://127.0.0.1:8765")
+    return TestClient(
+        create_app(Rounds(open_session(results, **options), fit_and_apply)), base_url="http://127.0.0.1:8765"
+    )
 
 
 def client_of(app):

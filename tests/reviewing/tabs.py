@@ -9,8 +9,9 @@ expect.set_options(timeout=20_000)
 FAILED_REQUEST = ["Failed to load resource"]
 
 
-def opened(open_page, app, reviewer=None, **options):
-    page = open_page(app.url, **options)
+def opened(open_page, app, reviewer=None, expected_errors=("net::ERR_",)):
+    """The server stops before the page closes, and may leave a last request unanswered."""
+    page = open_page(app.url, expected_errors=expected_errors)
     expect(page.locator("#status")).to_contain_text("Listen, then press")
     page.locator("#audio").evaluate("audio => audio.defaultPlaybackRate = 4")
     if reviewer:

@@ -43,10 +43,10 @@ class Folder:
                 self._reported = inputs
             return self._report
 
-    def refresh_report(self) -> None:
+    def refresh_report(self, *, always: bool = False) -> None:
         """Rewrite the report if what it shows has changed."""
         try:
-            if self._report_inputs() != self._reported:
+            if always or self._report_inputs() != self._reported:
                 self.report()
         except WoodnoteError as error:
             warn(f"The report is not up to date. {error}")

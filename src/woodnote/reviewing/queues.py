@@ -1,6 +1,6 @@
 """The orders in which windows are offered for listening."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
@@ -25,11 +25,12 @@ def next_rows(
     label: str,
     selection: Selection,
     *,
-    like: Window | None = None,
+    like: Window | Sequence[float] | None = None,
     shown: Collection[int] = (),
 ) -> tuple[list[int], int | None]:
     """The next page of rows that are not yet `shown`, and how many the whole queue has left.
 
+    `like` is a window, or the direction of an example's embedding.
     The random sample stands for all the results, so it takes no selection, and it has no count. The
     disputed windows are those of every label, and take no selection either.
     """
@@ -50,7 +51,7 @@ def next_rows(
         chosen &= labelled
     elif queue in _SKIP_LABELLED:
         chosen &= ~labelled
-    if queue == "similar" and like is not None:
+    if queue == "similar" and isinstance(like, Window):
         chosen &= pl.col("row") != like.values["row"]
 
     ranked = session.windows.frame.lazy().with_columns(rank=_rank(session, queue, label, like))
@@ -59,7 +60,7 @@ def next_rows(
     return first["row"].to_list(), candidates.height
 
 
-def _rank(session: Session, queue: Queue, label: str, like: Window | None) -> pl.Expr:
+def _rank(session: Session, queue: Queue, label: str, like: Window | Sequence[float] | None) -> pl.Expr:
     """The lowest comes first."""
     score = pl.col(f"{label}_score")
     if queue == "uncertain":
@@ -69,12 +70,12 @@ def _rank(session: Session, queue: Queue, label: str, like: Window | None) -> pl
     if queue == "similar":
         if like is None:
             raise WoodnoteError("Open a window first, to find those most like it.")
-        return -pl.lit(pl.Series(_similarities(session.embeddings, like.values["row"])))
+        target = session.embeddings[like.values["row"]] if isinstance(like, Window) else like
+        return -pl.lit(pl.Series(_similarities(session.embeddings, np.asarray(target, np.float32))))
     return -score if queue == "highest" and label in session.results.labels else pl.col("time")
 
 
-def _similarities(embeddings: NDArray[np.int8], row: int) -> NDArray[np.float32]:
+def _similarities(embeddings: NDArray[np.int8], target: NDArray[np.float32]) -> NDArray[np.float32]:
     """Embeddings are directions, so their products rank as cosines do."""
-    target = embeddings[row].astype(np.float32)
     starts = range(0, len(embeddings), _ROWS_IN_CACHE)
     return np.concatenate([embeddings[at : at + _ROWS_IN_CACHE].astype(np.float32) @ target for at in starts])

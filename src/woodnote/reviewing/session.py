@@ -44,7 +44,7 @@ class Window:
 class Session:
     """`reviewer` is the name that a new tab starts with, and `audio` a folder that the recordings moved to.
 
-    `survey` tells a page whether the server on its port still has the same windows and labels.
+    `survey` and `edition` tell a page whether its port still serves the same folder, and the same windows.
     """
 
     def __init__(
@@ -65,9 +65,9 @@ class Session:
         self._samples: dict[str, Sample] = {}
         self._sampling = Lock()
         self.folder = Folder(results, store)
-        identity = [results.path, store.path, results.settings.model_fingerprint, self.windows.frame.height]
-        identity += self.windows.files["recording_id"].to_list()
-        self.survey = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+        self.survey = _digest(results.path, store.path)
+        recordings = self.windows.files["recording_id"]
+        self.edition = _digest(results.settings.model_fingerprint, self.windows.frame.height, *recordings)
 
     @cached_property
     def embeddings(self) -> NDArray[np.int8]:
@@ -167,3 +167,7 @@ class Session:
         return check_sample(
             self.sample(label), self.store.decisions(label=label), self.threshold(label), width
         )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

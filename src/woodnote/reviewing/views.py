@@ -1,5 +1,6 @@
 """What the page is told, as JSON."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -7,14 +8,21 @@ import polars as pl
 
 from woodnote.annotations.answers import own_answers, tally, verdict, voices
 from woodnote.annotations.names import in_order, tidy
+from woodnote.errors import with_flags
 from woodnote.recordings.discovery import storable
 from woodnote.results.presence import any_heard
 from woodnote.results.selection import Selection
 from woodnote.reviewing.commands import next_commands
+from woodnote.reviewing.fitting import Fitted
 from woodnote.reviewing.listening import surroundings_s
 from woodnote.reviewing.session import Session, Window
+from woodnote.wording import listed
 
 Json = dict[str, Any]
+
+
+def for_page(text: object) -> str:
+    return storable(with_flags(str(text)))
 
 
 def overview(session: Session, reviewer: str | None) -> Json:
@@ -26,6 +34,7 @@ def overview(session: Session, reviewer: str | None) -> Json:
     return {
         "name": results.path.name,
         "survey": session.survey,
+        "edition": session.edition,
         "reviewer": spellings.get(name.casefold(), name),
         "sites": sites.select("site", "clock_name").to_dicts(),
         "disputes": len(session.disputed_rows(decisions)),
@@ -40,28 +49,57 @@ def overview(session: Session, reviewer: str | None) -> Json:
     }
 
 
-def fit(session: Session) -> Json:
+def to_fit(session: Session) -> Json:
     counts = tally(session.store.decisions())
     return {
         "store": storable(str(session.store.path)),
-        "tally": [{"label": label, **counts[label]} for label in in_order(counts)],
+        "tally": [
+            {"label": label, "is_new": label not in session.results.labels, **counts[label]}
+            for label in in_order(counts)
+        ],
         "commands": [storable(command) for command in next_commands(session)],
     }
 
 
+def fitted(session: Session, done: Fitted) -> Json:
+    """`session` has the new scores. `share` is how much of the survey's time each label now fires in."""
+    labels = [trial.label for trial in done.trials if trial.label in session.results.labels]
+    thresholds = session.folder.thresholds()
+    shares = session.windows.frame.select(**{label: _share(label, thresholds) for label in labels})
+    untried = tally(session.store.decisions()).keys() - {trial.label for trial in done.trials}
+    notes = [f"{trial.label} {note}" for trial in done.trials for note in trial.notes]
+    if untried:
+        notes.append(f"Not fitted, for lack of present or absent windows: {listed(in_order(untried))}.")
+    return {
+        "edition": session.edition,
+        "model": storable(str(done.model)),
+        "trials": [
+            {
+                "label": trial.label,
+                "changed": bool(trial.lines),
+                "share": shares[trial.label].item() if trial.label in labels else None,
+            }
+            for trial in done.trials
+        ],
+        "notes": [for_page(note) for note in (*notes, *done.warnings)],
+    }
+
+
+def _share(label: str, thresholds: Mapping[str, float]) -> pl.Expr:
+    seconds = pl.col("end_s") - pl.col("start_s")
+    return (any_heard([label], thresholds) * seconds).sum() / seconds.sum()
+
+
 def heatmap(session: Session, label: str, site: str | None) -> Json:
     """Each hour with audio as [day, hour, share of its time with the label]. A new label has no share."""
-    seconds = pl.col("end_s") - pl.col("start_s")
-    heard = any_heard([label], session.folder.thresholds())
-    share = (
-        pl.col("total") / pl.col("weight") if label in session.results.labels else pl.lit(None, pl.Float64)
-    )
+    has_scores = label in session.results.labels
+    share = _share(label, session.folder.thresholds()) if has_scores else pl.lit(None, pl.Float64)
     hours = (
         session.windows.frame.lazy()
         .filter(Selection(site=site).in_place_and_time(), pl.col("time").is_not_null())
         .group_by(hour=pl.col("time").dt.epoch("s") // 3600)
-        .agg(total=(heard * seconds).sum(), weight=seconds.sum())
-        .select(day=pl.col("hour") // 24, hour=pl.col("hour") % 24, share=share)
+        .agg(share=share)
+        .select(day=pl.col("hour") // 24, hour=pl.col("hour") % 24, share="share")
         .sort("day", "hour")
         .collect()
     )

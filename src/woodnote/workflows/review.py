@@ -2,21 +2,25 @@
 
 import getpass
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
 from threading import Thread
 
+from woodnote.adaptation.cross_validation import Trial
 from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import ReadingOptions
 from woodnote.reviewing.app import create_app
 from woodnote.reviewing.commands import next_commands
+from woodnote.reviewing.fitting import Rounds
 from woodnote.reviewing.server import address, listen, make_server, run
 from woodnote.reviewing.session import Session
+from woodnote.workflows.adapt import adapt
+from woodnote.workflows.apply import apply
 
 
 @dataclass(frozen=True)
@@ -79,14 +83,15 @@ def review(options: ReviewOptions) -> Path:
     store = find_store(results, options.labels)
     follow_recordings(results, moved_to)
     with listen(options.port) as listener:
-        session = Session(results, store, reviewer=options.reviewer or _login(), audio=moved_to)
-        server = make_server(create_app(session))
+        reviewer = options.reviewer or _login()
+        rounds = Rounds(Session(results, store, reviewer=reviewer, audio=moved_to), fit_and_apply)
+        server = make_server(create_app(rounds))
 
         def stop() -> None:
             server.should_exit = True
 
         # Requests wait in the listening socket for the moment that the server still needs.
-        ready = Review(address(listener), store.path, next_commands(session), stop)
+        ready = Review(address(listener), store.path, next_commands(rounds.last), stop)
         with suppress(KeyboardInterrupt):
             if options.on_ready:
                 options.on_ready(ready)
@@ -94,8 +99,16 @@ def review(options: ReviewOptions) -> Path:
                 # A text-mode browser does not return until it is closed.
                 Thread(target=webbrowser.open, args=(ready.url,), daemon=True).start()
             run(server, listener)
-    session.folder.refresh_report()
+    rounds.last.folder.refresh_report()
     return store.path
+
+
+def fit_and_apply(session: Session, groups: Mapping[str, str], out: Path) -> Sequence[Trial]:
+    folder = session.results.path
+    follow_recordings(session.results, session.audio)
+    done = adapt(session.store.path, out, model=folder, thresholds=session.folder.thresholds(), groups=groups)
+    apply(done, folder, report=False)
+    return done.trials
 
 
 def _login() -> str:

@@ -11,7 +11,7 @@ function show(id, estimate) {
   );
 }
 
-export function showCheck(check, modelThreshold, survey) {
+export function showCheck(check, modelThreshold, edition) {
   const { label, threshold, answered, needed, overall, suggested } = check;
   $("check").hidden = false;
   $("check-title").textContent = `${label} after ${answered} answer${answered === 1 ? "" : "s"}`;
@@ -20,7 +20,7 @@ export function showCheck(check, modelThreshold, survey) {
   for (const id of ["corrected", "precision", "recall"]) show(id, overall[id]);
   $("progress").textContent = check.progress;
   $("advice").textContent = check.advice;
-  drawNarrowing(rememberInterval(`${survey} ${label}`, answered, overall.corrected));
+  drawNarrowing(rememberInterval(`${edition} ${label}`, answered, overall.corrected));
   const offer = (id, shown, text, value) =>
     Object.assign($(id), { hidden: !shown, textContent: `${text} ${value?.toFixed(2)}`, value });
   offer("apply", suggested !== null && suggested !== threshold, "Apply threshold", suggested);

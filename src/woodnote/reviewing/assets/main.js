@@ -1,12 +1,12 @@
 // Connects the keys and controls to the actions.
 
 import * as answers from "./answers.js";
+import { fitModel, showFit } from "./fit.js";
 import { watchHeatmap } from "./heatmap.js";
 import { $ } from "./page.js";
-import { showFit } from "./panels.js";
 import { nextZoom, playSurroundings, togglePlay } from "./player.js";
 import * as queue from "./queue.js";
-import { get, inTurn, whenServerReturns } from "./server.js";
+import { inTurn, whenServerReturns } from "./server.js";
 
 const answer = (given) => (event) => answers.answer(given, { stay: event.shiftKey });
 const ACTIONS = {
@@ -71,7 +71,7 @@ for (const button of document.querySelectorAll("[data-action]")) {
   const action = ACTIONS[button.dataset.action];
   button.onclick = button.closest("#listen") ? action : once(action);
 }
-for (const button of $("queues").children) {
+for (const button of document.querySelectorAll("[data-queue]")) {
   const name = button.dataset.queue;
   button.onclick = once(name === "similar" ? ACTIONS.similar : () => inTurn(() => queue.chooseQueue(name)));
 }
@@ -97,12 +97,28 @@ $("width").onchange = () => inTurn(queue.refreshCheck);
 watchHeatmap((since, until) => inTurn(() => queue.pickPeriod(since, until)));
 
 $("show-keys").onclick = ACTIONS.keys;
-$("show-fit").onclick = () => inTurn(async () => showFit(await get("fit")));
+$("show-fit").onclick = () => inTurn(showFit);
+$("fit-now").onclick = () => {
+  $("fit-now").disabled = true;
+  inTurn(() => fitModel().finally(() => ($("fit-now").disabled = false)));
+};
 $("naming").onsubmit = (event) => {
   const typed = $("new-label").value;
   $("new-label").value = "";
   if (event.submitter.value === "add") answers.addLabel(typed);
 };
+
+const findLike = (file) => file && inTurn(() => queue.findLikeFile(file));
+$("choose-example").onclick = () => $("example").click();
+$("example").onchange = () => {
+  findLike($("example").files[0]);
+  $("example").value = "";
+};
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  findLike(event.dataTransfer.files[0]);
+});
 
 whenServerReturns(queue.resume);
 inTurn(queue.start);

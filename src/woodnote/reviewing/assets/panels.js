@@ -1,4 +1,4 @@
-// Drawing the queue, the labels of the open window, and the tally.
+// Drawing the queue, and the labels of the open window.
 
 import { $, MARKS, element, percent, whenOf } from "./page.js";
 
@@ -76,21 +76,4 @@ function scoreBar(score, threshold) {
     element("b", { style: { left: percent(threshold) } }),
   );
   return [bar, element("span", { className: "score" }, score.toFixed(2))];
-}
-
-export function showFit({ tally, commands, store }) {
-  const line = (counts) =>
-    element(
-      "tr",
-      {},
-      element("td", {}, counts.label),
-      ...[...Object.keys(MARKS), "disputed"].map((state) =>
-        element("td", { className: "number" }, counts[state] ?? 0),
-      ),
-    );
-  $("tally").replaceChildren(...tally.map(line));
-  $("commands").textContent = commands.join("\n\n");
-  $("store").textContent = store;
-  $("copy").onclick = () => navigator.clipboard.writeText(commands.join("\n"));
-  $("fit").showModal();
 }

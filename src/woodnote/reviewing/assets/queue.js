@@ -16,6 +16,7 @@ const FETCH_AHEAD = 5;
 // `open` has the scores and answers of `windows[at]`, and is null while they are not known.
 export const state = {
   survey: null,
+  edition: null,
   reviewer: sessionStorage.getItem("reviewer"),
   labels: [],
   sites: [],
@@ -35,8 +36,8 @@ const chosen = () => state.labels.find(({ name }) => name === state.label);
 const hasScores = () => chosen().threshold !== null;
 
 export async function start() {
-  const { name, survey, sites } = await refreshOverview();
-  belongTo(survey);
+  const { name, survey, edition, sites } = await refreshOverview();
+  belongTo({ survey, edition });
   document.title = `${name} · Woodnote review`;
   $("name").textContent = name;
   $("reviewer").value = state.reviewer;
@@ -44,7 +45,7 @@ export async function start() {
   $("site").replaceChildren(...(sites.length > 1 ? [new Option("All sites", "")] : []), ...options);
   const { fields = {}, ...view } = JSON.parse(sessionStorage.getItem(survey)) ?? {};
   for (const [id, value] of Object.entries(fields)) $(id).value = value;
-  Object.assign(state, { survey, sites }, view);
+  Object.assign(state, { survey, edition, sites }, view);
   await chooseLabel((chosen() ?? state.labels[0]).name);
   tell("Listen, then press P, A or U. Each answer is saved at once.");
 }
@@ -128,15 +129,33 @@ export async function pickPeriod(since, until) {
 // Throughout the survey. With the marker on another label, look for more of that label.
 export async function findSimilar() {
   if (!current()) throw new Error("Open a window first, to find those most like it.");
-  Object.assign(state, { like: current(), queue: "similar" });
+  await showLike({ ...nameOf(current()), name: whenOf(current()) }, state.marking);
+}
+
+export async function findLikeFile(file) {
+  tell(`Reading ${file.name}…`);
+  const reply = get("example", { name: file.name }, { method: "POST", body: file });
+  const { direction } = await reply.finally(() => tell(""));
+  await showLike({ direction, name: file.name }, state.label);
+}
+
+async function showLike(like, label) {
+  Object.assign(state, { like, queue: "similar" });
   clearFilters();
-  await chooseLabel(state.marking);
+  await chooseLabel(label);
+}
+
+export async function takeNewScores(edition) {
+  state.edition = edition;
+  belongTo({ edition });
+  await refreshOverview();
+  await refilter();
 }
 
 async function restartQueue() {
   for (const id of FILTERS)
     $(id).disabled = UNFILTERED.includes(state.queue) || (id.endsWith("score") && !hasScores());
-  for (const button of $("queues").children) {
+  for (const button of document.querySelectorAll("[data-queue]")) {
     button.ariaPressed = String(button.dataset.queue === state.queue);
     button.disabled = !hasScores() && NEED_SCORES.includes(button.dataset.queue);
   }
@@ -160,7 +179,7 @@ async function fetchMore() {
     queue,
     label,
     reviewer,
-    like: state.like && nameOf(state.like),
+    like: state.like,
     shown: state.windows.map(({ row }) => row),
   });
   // The sample asks afresh about a window that was labelled in another queue.
@@ -178,7 +197,7 @@ function describeQueue(count) {
     labelled: `labelled for ${state.label} by anyone`,
     uncertain: "unlabelled, nearest the threshold first",
     novel: "unlabelled, least like the training sounds first",
-    similar: state.like && `unlabelled, most like ${whenOf(state.like)} first`,
+    similar: state.like && `unlabelled, most like ${state.like.name} first`,
     disputed: "with any label disputed. Your answer settles it",
   };
   return `${count.toLocaleString("en")} window${count === 1 ? "" : "s"}, ${order[state.queue]}`;
@@ -246,7 +265,7 @@ export async function refreshCheck() {
   rememberView();
   try {
     const check = await get("check", { label: state.label, width: $("width").value });
-    showCheck(check, chosen().model_threshold, state.survey);
+    showCheck(check, chosen().model_threshold, state.edition);
   } catch (error) {
     $("check").hidden = true;
     throw error;

@@ -6,27 +6,27 @@ const PATIENCE_MS = 30000;
 const RETRY_MS = 1000;
 const OTHER_SURVEY = 409;
 
-let survey = null;
+let belonging = {};
 let onReturn;
 let retryTimer;
 let last = Promise.resolve();
 let turn = {};
 
-// From now on, a server of any other survey refuses this page.
-export function belongTo(name) {
-  survey = name;
-  $("report").search = new URLSearchParams({ survey });
+// From now on, a server of any other survey or edition refuses this page.
+export function belongTo(names) {
+  belonging = { ...belonging, ...names };
+  $("report").search = new URLSearchParams({ survey: belonging.survey });
 }
 
 export const whenServerReturns = (action) => (onReturn = action);
 
 // An error `isRefusal` if the server certainly did nothing, and `isCut` if this survey's server is not there.
 export async function request(path, query = {}, options = {}) {
-  const given = Object.entries({ ...query, survey }).filter(([, value]) => value !== null);
+  const given = Object.entries({ ...query, ...belonging }).filter(([, value]) => value !== null);
   let response, body;
   try {
     const signal = AbortSignal.timeout(PATIENCE_MS);
-    response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { ...options, signal });
+    response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { signal, ...options });
     body = await (response.headers.get("Content-Type") === "application/json" ? response.json() : response.blob());
   } catch {
     const text = "Woodnote does not answer. Start woodnote review again, and this page goes on.";
@@ -45,8 +45,10 @@ export async function get(path, query, options) {
   return body;
 }
 
-export const post = (path, body) =>
-  get(path, {}, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+export function post(path, body, options) {
+  const headers = { "Content-Type": "application/json" };
+  return get(path, {}, { method: "POST", headers, body: JSON.stringify(body), ...options });
+}
 
 // A post that writes. Without a reply, nobody knows whether it was written.
 export async function change(path, body, what, verb = "saved") {

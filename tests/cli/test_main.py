@@ -95,8 +95,8 @@ def test_progress_shows_the_amount_done_and_the_time_left(monkeypatch, capsys, t
 
 
 @pytest.mark.parametrize("public", woodnote.__all__)
-def test_every_public_name_is_callable(public):
-    assert getattr(woodnote, public).__name__ == public
+def test_every_public_name_loads(public):
+    assert getattr(woodnote, public).__name__.removeprefix("woodnote.") == public
 
 
 def test_a_misspelt_name_is_an_attribute_error():

@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -100,9 +101,9 @@ def test_the_account_names_the_columns_that_are_used_and_the_dates_that_are_not(
         ("date", "45414"),
     ],
 )
-def test_dates_that_may_be_the_deployments_are_asked_about(tmp_path, header, row):
-    with pytest.raises(WoodnoteError, match=f"dates in '{header.split(',')[-1]}'.*'start' and 'end'"):
-        read(tmp_path, f"site,{header}\na,{row}")
+def test_dates_that_may_be_the_deployments_are_asked_about(tmp_path, warned, header, row):
+    read(tmp_path, f"site,{header}\na,{row}")
+    assert re.search(f"dates in '{header.split(',')[-1]}'.*in the field\\?.*'end'", warned[0])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from woodnote.errors import WoodnoteError, warn
+from woodnote.errors import warn
 from woodnote.tables.dates import is_date
 from woodnote.tables.read import Expected, Table, header_key, read_table
 from woodnote.tables.sheets import Frame
@@ -101,18 +101,13 @@ def _holds(heading: str, cells: Iterable[str]) -> str | None:
 
 
 def account_of(table: Table) -> str:
-    """Which columns are used. Dates that may be the deployment's stop the run, and other doubts warn."""
+    """Which columns are used. Others that could give what the table lacks are named in a warning."""
     unused = defaultdict(list)
     for heading, cells in table.others().items():
         if kind := _holds(heading, cells):
             unused[kind].append(quoted(heading))
-    if "dates" in unused and not ("start" in table and "end" in table):
-        raise WoodnoteError(
-            f"{table.path} has dates in {listed(unused['dates'])}. Do they say when the recorder was in the "
-            "field? If so, name the columns 'start' and 'end', and audio from other times is left out. If "
-            "not, add the columns 'start' and 'end' and leave them empty."
-        )
     lacking = {
+        "dates": ["start", "end"],
         "coordinates": ["latitude", "longitude"] * ("coordinates" not in table),
         "time zones": ["timezone", "clock offset"],
         "times of day": ["start time", "end time"],
@@ -126,6 +121,8 @@ def account_of(table: Table) -> str:
     for kind, headings in unused.items():
         sentence = f"The {kind} in {listed(headings)} are not used."
         if names := [quoted(key) for key in lacking.get(kind, ()) if key not in table]:
+            if kind == "dates":
+                sentence += " Do they say when the recorder was in the field? If so, other audio counts too."
             warn(f"{table.path.name}: {sentence} To use them, name each column {listed(names, 'or')}.")
         else:
             sentences.append(sentence)

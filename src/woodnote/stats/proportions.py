@@ -69,7 +69,9 @@ def _upper_limit(size: Floats, rate: Floats, count: Floats) -> float:
     for _ in range(4):
         grid = np.linspace(below, above, 65)
         t = np.exp(grid)[:, None] * pull
-        p = np.clip((t - 1 + np.sqrt((t - 1) ** 2 + 4 * t * rate)) / (2 * t), rate, 1)
+        # The quadratic's root in the two forms that lose no digits, which a huge count would magnify.
+        sum_of_two = abs(t - 1) + np.sqrt((t - 1) ** 2 + 4 * t * rate)
+        p = np.where(t < 1, 2 * rate / np.maximum(sum_of_two, 1e-300), sum_of_two / (2 * t)).clip(rate, 1)
         deviance = 2 * (rel_entr(rate, p) + rel_entr(1 - rate, 1 - p)) @ count
         step = min(max(int((deviance <= _CHI_SQUARED_95).sum()), 1), 64)
         below, above = grid[step - 1], grid[step]

@@ -94,8 +94,8 @@ def saving(folder, results, truth_table, surveys):
         rate, counts = known[label].cast(int).mean(), np.arange(10, 50_000)
         low, high = proportion_confint(rate * counts, counts, method="wilson")
         print(
-            f"{label} | share {rate:.2f} | covered {np.mean(hits):.1%} | width {np.mean(widths):.3f} | saving in "
-            f"error {rate * (1 - rate) / ANSWERS / np.mean(np.square(errors)):.1f} | in width "
+            f"{label} | share {rate:.2f} | covered {np.mean(hits):.1%} | width {np.mean(widths):.3f} | "
+            f"saving in error {rate * (1 - rate) / ANSWERS / np.mean(np.square(errors)):.1f} | in width "
             f"{counts[np.argmax(high - low <= np.mean(widths))] / ANSWERS:.1f} | PPI++ {1 / np.mean(ppi):.1f}"
         )
 

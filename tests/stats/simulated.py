@@ -114,11 +114,11 @@ def hours_of(totals, columns):
             timezone=pl.lit("UTC"),
         )
     )
-    groups = {"biophony": (), "geophony": (), "anthrophony": ()}
+    groups = {"biophony": [m.name for m in MEASURES], "geophony": (), "anthrophony": ()}
     results = SimpleNamespace(labels=[m.name for m in MEASURES], groups=groups, files=files, sites=sites)
     hours = Hours(results, MEASURES, None)
     windows = ready_to_match(totals.with_columns(part_of_hour=0, bandwidth=24_000, weather=False), sites)
-    vars(hours).update(windows=windows, columns=columns, noises=[], samples={})
+    vars(hours).update(windows=windows, columns=columns, noises=[])
     return hours
 
 

@@ -13,16 +13,12 @@ from typer.testing import CliRunner
 import woodnote
 from tests.results.factory import make_results, make_settings, recording
 from tests.signals import noise, tone
-from woodnote.annotations.store import Decision
+from tests.stats.listeners import answer_sample
 from woodnote.cli.main import app
 from woodnote.model.network import Network
-from woodnote.results.audio_paths import as_analysed
-from woodnote.results.labels_file import find_store
-from woodnote.results.selection import WindowTable
 from woodnote.stats.contrasts import masking
 from woodnote.stats.contrasts.conclusions import conclusions
 from woodnote.stats.contrasts.sentences import methods
-from woodnote.stats.sample import Sample
 
 SETTINGS = make_settings(("birds", "vehicle", "rain"))
 MAY = datetime(2024, 5, 1)
@@ -77,7 +73,7 @@ def test_a_difference_has_welchs_standard_error_and_a_sentence(tmp_path):
     assert (row["estimate"], row["low"], row["high"]) == pytest.approx((0.2, 0.2 - margin, 0.2 + margin))
     assert (row["level"], row["reference"], row["verdict"]) == ("spruce", "oak", "higher")
     assert row["text"] == (
-        "The share of birds was higher for spruce than for oak: +20.0 points (95% interval +16.4 to +23.6). "
+        "The share of birds was higher for spruce than for oak: +20 points (95% interval +16 to +24). "
         "This compares 3 sites against 3 in the same hours and season on 4 days, 1 to 4 May 2024. "
         "Not corrected by ear."
     )
@@ -285,24 +281,7 @@ def test_the_command_prints_each_site_and_writes_the_table(tmp_path):
 def test_answers_by_ear_remove_a_difference_that_false_alarms_made(tmp_path):
     results = survey(tmp_path, lambda site, when: 0.3 + 0.4 * (site % 2))
     assert birds_by(results)["verdict"] == "higher"
-    windows = WindowTable(results, ["birds_score"])
-    sample = Sample(windows, "birds", results.scored_by("birds"))
-    asked = windows.frame[sample.unanswered([], 300)].partition_by("recording", as_dict=True)
-    for (number,), rows in asked.items():
-        file = results.files.filter(recording_id=windows.files["recording_id"][number]).row(0, named=True)
-        answers = [
-            Decision(
-                file["recording_id"],
-                at,
-                at + 5,
-                "birds",
-                "present" if at < 150 else "absent",
-                "test",
-                sample=sample.tag,
-            )
-            for at in rows["start_s"]
-        ]
-        find_store(results).add(as_analysed(results, file), answers)
+    answer_sample(results, "birds", 300, lambda window: window["start_s"] < 150)
     row = birds_by(results)
     assert (row["verdict"], row["answers"]) == ("unclear", 300)
     assert row["high"] - row["low"] < 0.3

@@ -17,6 +17,7 @@ from woodnote.stats.contrasts.estimates import contrasts
 from woodnote.stats.contrasts.hours import Hours, labels_of
 from woodnote.stats.contrasts.questions import Comparison, comparison, known_name, sites_without_value
 from woodnote.stats.contrasts.sentences import contrast_table
+from woodnote.stats.corrections import read_samples
 from woodnote.stats.summaries import Measure, measures
 from woodnote.tables.values import quoted
 from woodnote.wording import listed
@@ -75,7 +76,7 @@ def contrast(given: _Contrast) -> pl.DataFrame:
     if not results.files["counted"].any():
         raise WoodnoteError(f"{results.path} holds no audio that counts. Its report says why.")
     _warn_of_what_is_left_out(results, asked)
-    hours = Hours(results, chosen, asked.by if asked.kind == "sound" else None)
+    hours = Hours(results, chosen, asked.by if asked.kind == "sound" else None, read_samples(results))
     table = contrast_table(
         allowing_for_all(contrasts(hours, asked, chosen, masking_of(hours, audio))).contrasts
     )

@@ -1,7 +1,7 @@
 """Many contrasts at once, with at most a 5% chance that any of those called supported is false."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from woodnote.stats.contrasts.masking import Masking, measure_masking
 from woodnote.stats.contrasts.questions import Comparison, implied_comparisons
 from woodnote.stats.contrasts.rankings import Ranking, label_ranking, ranking
 from woodnote.stats.contrasts.regression import Values
+from woodnote.stats.corrections import AnsweredSample, read_samples
 from woodnote.stats.summaries import measures
 
 # In the share-out of the 5%, an index counts like a label that is heard this often.
@@ -31,17 +32,21 @@ class Conclusions:
     rankings: list[Ranking]
 
 
-def conclusions(results: Results, *, audio: Path | None = None, reads_audio: bool = True) -> Conclusions:
-    """All that a report may claim.
+def conclusions(
+    results: Results,
+    *,
+    samples: Mapping[str, AnsweredSample] | None = None,
+    audio: Path | None = None,
+) -> Conclusions:
+    """All that a report may claim. A caller that has `read_samples` already passes them.
 
     That is each label in each comparison that the sites table implies, the commonest label, and the site and
     the hour with the most of the commonest animal.
     """
     labels = [measure for measure in measures(results) if measure.kind == "source"]
-    hours = Hours(results, labels, "anthrophony" if labels_of(results, "anthrophony") else None)
-    return conclusions_of(
-        hours, implied_comparisons(results), masking_of(hours, audio) if reads_audio else lambda _: {}
-    )
+    people = "anthrophony" if labels_of(results, "anthrophony") else None
+    hours = Hours(results, labels, people, read_samples(results) if samples is None else samples)
+    return conclusions_of(hours, implied_comparisons(results), masking_of(hours, audio))
 
 
 def conclusions_of(hours: Hours, comparisons: Sequence[Comparison], masking: Masking) -> Conclusions:

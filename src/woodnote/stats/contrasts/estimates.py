@@ -117,19 +117,17 @@ def _tables(
         if alike := [m for m in shares if (by_weather or is_weather(m.name)) == any_weather]:
             yield (hours.windows.with_columns(weather=False) if any_weather else hours.windows), alike
     if indices := [measure for measure in measures if not measure.of_windows]:
-        rows = (
-            hours.intervals.with_columns(weather=False)
-            if by_weather
-            else hours.intervals.filter(~pl.col("weather"))
-        )
+        rows, fair = hours.intervals, pl.lit(by_weather) | ~pl.col("weather")
         alike_in_gaps: dict[bytes, list[Measure]] = {}
         for index in indices:
             alike_in_gaps.setdefault(rows.select(index.weight > 0).to_numpy().tobytes(), []).append(index)
         for alike in alike_in_gaps.values():
-            yield rows.with_columns(known=alike[0].weight > 0), alike
+            yield rows.with_columns(known=fair & (alike[0].weight > 0), weather=False), alike
 
 
 def _design(pair: Pair, asked: Comparison) -> Design | Obstacle:
+    if asked.across == "year" and not pair.periods:
+        return Obstacle.NO_TIMES
     if asked.across and len(pair.periods) < 2:
         return Obstacle.ONE_PERIOD
     if asked.kind == "year" and pair.reference is None:
@@ -255,11 +253,11 @@ class _Compared:
         }
 
     def _can_hide(self, noise: str, blank: Contrast) -> bool:
-        """Animals are hidden by any noise. A sound that is compared by can hide anything."""
+        """Noise may hide all but weather and people. A sound that is compared by may hide those too."""
         name, asked = blank.measure.name, blank.asked
         if asked.kind == "sound" and self.hours.overlap(noise, asked.by):
             return noise == asked.by
-        return self.hours.is_animal(name) and not self.hours.overlap(noise, name)
+        return not any(self.hours.overlap(name, other) for other in (noise, "geophony", "anthrophony"))
 
     def _hidden(self, noise: str, measure: Measure) -> Hidden | None:
         hidden = self.masking(noise).get(measure.name)

@@ -1,7 +1,7 @@
 """The one pass over the results that all comparisons share: totals for each site's hours."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -10,7 +10,7 @@ from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
 from woodnote.indices.presets import DEFAULT_PRESET
 from woodnote.results.presence import any_heard
 from woodnote.results.reading import Results
-from woodnote.stats.corrections import AnsweredSample, read_samples
+from woodnote.stats.corrections import AnsweredSample
 from woodnote.stats.deployments import files_by_period, in_leap_year, own_columns, sun_table
 from woodnote.stats.summaries import TRACE_SHARE, Measure, holds
 from woodnote.taxonomy import WEATHER
@@ -52,12 +52,13 @@ class Hours:
     """Totals of `measures` by site, deployment, third of an hour, bandwidth, weather and company.
 
     `company` is whether `sound` was about. `hour` is the hour of the day, moved to line up the sunrises of
-    distant sites.
+    distant sites. `samples` has each label's answers by ear.
     """
 
     results: Results
     measures: Sequence[Measure]
     sound: str | None
+    samples: Mapping[str, AnsweredSample] = field(default_factory=dict)
 
     @cached_property
     def noises(self) -> list[str]:
@@ -65,9 +66,7 @@ class Hours:
         return [name for name in names if labels_of(self.results, name)]
 
     def is_animal(self, name: str) -> bool:
-        """A user's own label in no group may well be a species."""
-        groups = self.results.groups
-        return set(labels_of(self.results, name)).isdisjoint((*groups["geophony"], *groups["anthrophony"]))
+        return self.overlap(name, "biophony")
 
     def overlap(self, name: str, other: str) -> bool:
         """Whether two labels or groups have a label in common."""
@@ -149,10 +148,6 @@ class Hours:
     def recordings(self) -> pl.DataFrame:
         """The files that reach into each `time` and `part_of_hour`."""
         return files_by_period(self.results, f"{_PART_MIN}m").with_columns(**_HOUR_AND_PART)
-
-    @cached_property
-    def samples(self) -> dict[str, AnsweredSample]:
-        return read_samples(self.results)
 
 
 def ready_to_match(totals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:

@@ -18,10 +18,10 @@ _CAUSES = {
     Obstacle.NO_TIMES: "the recordings have no times, so the same hours and season cannot be compared",
     Obstacle.BANDWIDTH: "one side has another sample rate, and a narrower bandwidth misses high sounds",
     Obstacle.DATES: "there are no shared dates, so the season or the year could explain any difference",
-    Obstacle.HOURS: "there are no shared hours of the day, so the schedule could explain any difference",
+    Obstacle.HOURS: "there are no shared hours from sunrise, so the schedule could explain a difference",
     Obstacle.WEATHER: "the shared hours had different weather, which could explain any difference",
     Obstacle.ONE_PERIOD: "they were not both recorded in two periods of {across}",
-    Obstacle.NO_INDEX: "the index has no value on one side, as at a sample rate that is too low for it",
+    Obstacle.NO_INDEX: "one side has no value of it, because of too low a sample rate or of bad weather",
     Obstacle.RARE: "too few sites or days hold lasting stretches both with that sound and without it",
     Obstacle.NOISE: (
         "masking by {noises} could explain a difference, and it could not be measured. "
@@ -109,50 +109,59 @@ def text(contrast: Contrast) -> str:
 
 def finding(contrast: Contrast) -> str:
     """One sentence with the verdict and the numbers, or the reason why there are none."""
-    measure, asked = contrast.measure, contrast.asked
-    subject = f"the share of {measure.name}" if measure.is_share else measure.title or measure.name
-    if contrast.obstacle or contrast.estimate is None or contrast.low is None or contrast.high is None:
-        noises = listed([name for name, hidden in contrast.masking.items() if not hidden])
-        cause = _CAUSES[contrast.obstacle or Obstacle.ONE_VALUE].format(
-            by=asked.by, across=asked.across, noises=noises
-        )
-        return f"{capitalised(subject)} cannot be compared {_between(contrast)}: {cause}."
-    width = contrast.span[1] - contrast.span[0]
-    step = 10.0 ** floor(log10(width if width < 2 else width / 2))
-    scale = step * (100 if measure.is_share else 1)
-    # Enough digits to show which side of 0 each end lies on.
-    nearest = min(abs(contrast.low), abs(contrast.high), (contrast.high - contrast.low) / 10) * scale
-    digits = min(max(-floor(log10(max(nearest, 1e-9))), 0), 3 if measure.is_share else 6)
-    size, low, high = (
-        f"{value * scale:+,.{digits}f}" for value in (contrast.estimate, contrast.low, contrast.high)
-    )
-    unit = " points" if measure.is_share else ""
-    if asked.kind == "numbers":
-        unit += f" for each {step:,g} {asked.unit}".rstrip() + ("" if asked.unit else f" of {asked.by}")
-    numbers = f"{size}{unit} (95% interval {low} to {high})"
-    periods = contrast.basis.periods if contrast.basis else ()
-    if periods:
-        subject = f"the change in {subject} from {periods[0]} to {periods[-1]}"
+    start = capitalised(subject(contrast))
+    if contrast.verdict == "confounded":
+        return f"{start} cannot be compared {between(contrast)}: {cause(contrast)}."
     if contrast.verdict == "unclear":
-        return f"{capitalised(subject)} showed no clear difference {_between(contrast)}: {numbers}."
-    where = {
-        "numbers": f"where {asked.by} was greater",
-        "sound": f"with {asked.by} than without",
-        "site": f"at {contrast.level} than at {contrast.reference}",
-        "year": f"in {contrast.level} than in {contrast.reference}",
-        "levels": f"for {contrast.level} than for {contrast.reference}",
-    }[asked.kind]
-    return f"{capitalised(subject)} was {contrast.verdict} {where}: {numbers}."
+        return f"{start} showed no clear difference {between(contrast)}: {size(contrast)}."
+    return f"{start} was {contrast.verdict} {where(contrast)}: {size(contrast)}."
 
 
-def _between(contrast: Contrast) -> str:
-    if contrast.asked.kind == "numbers":
-        return f"along {contrast.asked.by}"
-    if contrast.asked.kind == "sound":
-        return f"with and without {contrast.asked.by}"
-    return (
-        f"between {contrast.level} and {contrast.reference}" if contrast.level else f"by {contrast.asked.by}"
-    )
+def subject(contrast: Contrast) -> str:
+    measure = contrast.measure
+    name = f"the share of {measure.name}" if measure.is_share else measure.title or measure.name
+    if contrast.basis and (periods := contrast.basis.periods):
+        return f"the change in {name} from {periods[0]} to {periods[-1]}"
+    return f"the change in {name}" if contrast.asked.across else name
+
+
+def between(contrast: Contrast) -> str:
+    by = contrast.asked.by
+    of_levels = f"between {contrast.level} and {contrast.reference}" if contrast.level else f"by {by}"
+    return {"numbers": f"along {by}", "sound": f"with and without {by}"}.get(contrast.asked.kind, of_levels)
+
+
+def where(contrast: Contrast) -> str:
+    """What follows "higher" or "lower"."""
+    by, kind = contrast.asked.by, contrast.asked.kind
+    word = {"site": "at", "year": "in"}.get(kind, "for")
+    of_levels = f"{word} {contrast.level} than {word} {contrast.reference}"
+    return {"numbers": f"where {by} was greater", "sound": f"with {by} than without"}.get(kind, of_levels)
+
+
+def size(contrast: Contrast) -> str:
+    """The estimate and its interval: shares in points, and slopes for a round step."""
+    estimate, low, high, asked = contrast.estimate, contrast.low, contrast.high, contrast.asked
+    if estimate is None or low is None or high is None:
+        return ""
+    width, is_share = contrast.span[1] - contrast.span[0], contrast.measure.is_share
+    step = 10.0 ** floor(log10(width if width < 2 else width / 2))
+    scale = step * (100 if is_share else 1)
+    # Enough digits to show which side of 0 each end lies on.
+    finest = min(abs(low), abs(high), (high - low) / 5) * scale
+    digits = min(max(-floor(log10(max(finest, 1e-9))), 0), 3 if is_share else 6)
+    middle, start, end = (f"{value * scale:+z,.{digits}f}" for value in (estimate, low, high))
+    unit = " points" if is_share else ""
+    if asked.kind == "numbers":
+        unit += f" for each {step:,g} {asked.unit or f'of {asked.by}'}"
+    return f"{middle}{unit} (95% interval {start} to {end})"
+
+
+def cause(contrast: Contrast) -> str:
+    """Why a confounded contrast has no answer."""
+    noises = listed([name for name, hidden in contrast.masking.items() if not hidden])
+    clause = _CAUSES[contrast.obstacle] if contrast.obstacle else ""
+    return clause.format(by=contrast.asked.by, across=contrast.asked.across, noises=noises)
 
 
 def grounds(contrast: Contrast) -> str:

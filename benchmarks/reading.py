@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 import soundfile
 import soxr
+from woodnote.recordings.fingerprints import bytes_id
 
 from woodnote.recordings.audio import open_audio
 from woodnote.recordings.discovery import find_recordings
-from woodnote.recordings.identity import recording_id
 from woodnote.recordings.metadata import read_metadata
 from woodnote.sites.placement import place
 
@@ -75,7 +75,7 @@ def overhead(folder: Path, count: int = 2000) -> None:
 
     def read_all() -> None:
         for found in find_recordings([folder]):
-            recording_id(found.path, read_metadata(found).start_clock)
+            bytes_id(found.path, read_metadata(found).start_clock)
             stream(found.path)
 
     print(f"Finding, dating, identifying and opening: {cpu_s(read_all) / count * 1000:.2f} ms a file")

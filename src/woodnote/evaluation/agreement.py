@@ -15,7 +15,7 @@ from woodnote.evaluation.intervals import bootstrap, interval
 from woodnote.evaluation.metrics import Counts, Values, count_outcomes, ratio
 from woodnote.evaluation.scoring import Examples
 from woodnote.evaluation.tables import clip_columns, frame
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 ALL_LABELS = "all labels"
 
@@ -95,10 +95,10 @@ def _same_recordings(ours: set[Path], theirs: set[Path]) -> dict[Path, Path]:
     """Their copy of a recording to ours, by content, and among equal files by name."""
     by_content = defaultdict(list)
     for path in sorted(ours - theirs):
-        by_content[recording_id(path, None)].append(path)
+        by_content[bytes_id(path, None)].append(path)
     twins = {}
     for path in sorted(theirs - ours):
-        if copies := by_content.get(recording_id(path, None)):
+        if copies := by_content.get(bytes_id(path, None)):
             twins[path] = next((copy for copy in copies if copy.name == path.name), copies[0])
             copies.remove(twins[path])
     return twins

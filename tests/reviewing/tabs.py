@@ -15,15 +15,20 @@ def opened(open_page, app, reviewer=None, expected_errors=("net::ERR_",)):
     expect(page.locator("#status")).to_contain_text("Listen, then press")
     page.locator("#audio").evaluate("audio => audio.defaultPlaybackRate = 4")
     if reviewer:
-        page.fill("#reviewer", reviewer)
         with page.expect_response("**/api/window?*"):
-            page.keyboard.press("Enter")
+            enter(page, "#reviewer", reviewer)
     return page
 
 
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
+
+
+def enter(page, field, text):
+    page.locator(field).select_text()
+    page.keyboard.type(text)
+    press(page, "Enter")
 
 
 def listen(page, at):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.results.factory import make_results
 from tests.reviewing.forest import ask, client_of, decide, serving, with_audio
-from tests.reviewing.tabs import FAILED_REQUEST, listen, log, marks, opened, press, says
+from tests.reviewing.tabs import FAILED_REQUEST, enter, listen, log, marks, opened, press, says
 from woodnote.annotations.store import Store
 
 
@@ -120,8 +120,7 @@ def test_each_problem_is_shown_until_its_cause_is_mended(open_page, app, tmp_pat
     assert not app.labels.exists()
     (tmp_path / "moved.sqlite").rename(app.labels)
 
-    page.fill("#min_score", "2")
-    press(page, "Enter")
+    enter(page, "#min_score", "2")
     says(page, "Scores run from 0 to 1")
     expect(page.locator("#empty")).to_be_empty()
     page.click("#clear")

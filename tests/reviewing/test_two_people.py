@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.reviewing.tabs import listen, log, marks, opened, press, says
+from tests.reviewing.tabs import enter, listen, log, marks, opened, press, says
 
 
 def test_each_tab_keeps_its_name_and_answers_and_a_dispute_is_settled(open_page, app):
@@ -37,6 +37,5 @@ def test_each_tab_keeps_its_name_and_answers_and_a_dispute_is_settled(open_page,
 
     third = opened(open_page, app)
     expect(third.locator("#reviewer")).to_have_value("tester")
-    third.fill("#reviewer", " ann")
-    press(third, "Enter")
+    enter(third, "#reviewer", " ann")
     expect(third.locator("#reviewer")).to_have_value("Ann")

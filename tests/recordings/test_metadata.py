@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tests.recordings.recorders import audiomoth_info, chunk, guano, metadata_of, noise, read_all, wamd, wav
 from woodnote.errors import RecordingError
-from woodnote.recordings.metadata import UNSET_CLOCK
+from woodnote.recordings.discovery import find_recordings
+from woodnote.recordings.metadata import UNSET_CLOCK, read_metadata
 from woodnote.recordings.names import read_name
 
 AUDIO = noise(0.01)
@@ -335,3 +336,59 @@ def test_real_files_have_their_true_values(shared):
         _, stream = read_all(path)
         assert (stream.sample_rate, stream.channels) == (int(row["sample_rate"]), int(row["channels"])), path
         assert (stream.duration_s, stream.problem) == (pytest.approx(float(row["duration_s"])), None), path
+
+
+@pytest.mark.parametrize(
+    ("header", "readings"),
+    [
+        (
+            audiomoth_info("by AudioMoth at gain setting 1 while battery state was 4.3V"),
+            ("low-medium", 4.3, None),
+        ),
+        (
+            audiomoth_info(
+                "by AudioMoth at medium-high gain while battery was 4.2V and temperature was -0.5C."
+            ),
+            ("medium-high", 4.2, -0.5),
+        ),
+        (
+            audiomoth_info(
+                "by AudioMoth at low gain while battery was less than 2.5V and temperature was 0.0C."
+            )
+            + guano("OAD|Battery Voltage:2.4"),
+            ("low", None, 0.0),
+        ),
+        (
+            guano("OAD|Recording Settings:48000 GAIN 2", "OAD|Battery Voltage:3.8", "Temperature Int:13.1"),
+            ("medium", 3.8, 13.1),
+        ),
+        (
+            guano('WA|Song Meter|Audio settings:[{"rate":48000,"gain":6},{"rate":48000,"gain":18}]'),
+            ("6 dB / 18 dB", None, None),
+        ),
+        (guano('WA|Song Meter|Audio settings:[{"gain":"12.00"}]', "Temperature Int:"), ("12 dB", None, None)),
+        (guano("ChannelGain1:50dB", "ChannelGain2:50dB", "BatteryLevel:100% 4.18V"), ("50 dB", 4.18, None)),
+        (wamd({19: b"13.0,13.0", 21: b"21.25C"}), ("sensitivity 13 dBFS", None, 21.25)),
+        (guano("Temperature Int:" + "9" * 400), (None, None, None)),
+        (b"", (None, None, None)),
+    ],
+)
+def test_gain_battery_and_temperature(tmp_path, header, readings):
+    (tmp_path / "a.wav").write_bytes(wav(AUDIO, before=header))
+    found = read_metadata(*find_recordings([tmp_path]))
+    assert (found.gain, found.battery_v, found.temperature_c) == readings
+
+
+def test_readings_of_real_recorders(shared):
+    found = {
+        file.path.name: read_metadata(file) for file in find_recordings([shared / "recorders" / "files"])
+    }
+    assert {name: (m.gain, m.battery_v, m.temperature_c) for name, m in found.items() if m.gain} == {
+        "242A2604603691DD_20250503_031300.WAV": ("medium", 3.8, 13.1),
+        "AUDIOMOTH.WAV": ("medium", 4.1, 5.8),
+        "AUDIOMOTH.flac": ("medium", 4.1, 5.8),
+        "STEREO.flac": ("medium", 4.1, 5.8),
+        "audiomoth_gps.wav": ("medium", 3.8, 12.8),
+        "AudiomothNoBatCalls.WAV": ("medium", 4.3, 18.7),
+        "Echometer.wav": ("0 dB", None, None),
+    }

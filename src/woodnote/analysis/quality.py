@@ -17,6 +17,7 @@ NARROW_BAND = "narrow band"
 ULTRASONIC = "ultrasonic"
 TRIGGERED = "triggered"
 SLOWED = "time-expanded"
+REDACTED = "redacted"
 # Windows with these flags get no scores and stay out of the indices.
 UNUSABLE = (DIGITAL_SILENCE, DEAD_MICROPHONE)
 
@@ -92,6 +93,7 @@ def file_notes(
     clipped_share: float,
     triggered: bool,
     time_expansion: float = 1,
+    silenced_s: float = 0,
 ) -> dict[str, str]:
     """Each flag of a file, with a sentence that states the limit. `flagged_s` sums its windows' flags."""
     notes = {
@@ -123,4 +125,6 @@ def file_notes(
             f"It is stored with a time expansion of {time_expansion:g}. Times and frequencies here are the "
             "true ones, which differ from those that audio editors show."
         )
+    if silenced_s:
+        notes[REDACTED] = f"{round(silenced_s, 1):g} s was silenced by `redact`, and counts as unrecorded."
     return notes

@@ -18,6 +18,7 @@ from woodnote.recordings.decoders.base import NOT_AUDIO, Decoder, DecodingError,
 from woodnote.recordings.decoders.choice import NO_AUDIO, choose_decoder
 from woodnote.recordings.decoders.triggered import TriggeredDecoder, first_marker
 from woodnote.recordings.opening import open_bytes
+from woodnote.recordings.silences import Spans, in_frames, outside, silenced_spans
 
 _CLIPPED = 0.99  # full scale is 127/128 in an 8-bit file
 _NO_CEILING = 2.0  # lossy decoders overshoot a clipped peak by less; only float recorders get here
@@ -37,15 +38,17 @@ class AudioStream:
     """An open recording. Its totals are filled in as `blocks` is read.
 
     `duration_s` is elapsed time and `recorded_s` leaves out gaps. `problem` is set when the file is damaged.
+    What `redact` silenced is a gap too, of `silenced_s` in all.
     `checksum` is the same for the same samples in any lossless format, and None for digital silence.
     """
 
-    def __init__(self, decoder: Decoder, channel: int | None) -> None:
+    def __init__(self, decoder: Decoder, channel: int | None, silenced: Spans | None = None) -> None:
         self._decoder, self._asked_channel = decoder, channel
+        self._silenced = in_frames(silenced or [], decoder.sample_rate)
         self.sample_rate, self.channels = decoder.sample_rate, decoder.channels
         self.time_expansion = decoder.time_expansion
         self.triggered = isinstance(decoder, TriggeredDecoder)
-        self.duration_s = self.recorded_s = self.clipped_share = 0.0
+        self.duration_s = self.recorded_s = self.silenced_s = self.clipped_share = 0.0
         self.problem: str | None = None
         self.checksum: int | None = None
 
@@ -102,7 +105,7 @@ class AudioStream:
             return
 
     def _own_blocks(self) -> Iterator[Block]:
-        recorded = clipped = invalid = checksum = 0
+        decoded = recorded = clipped = invalid = checksum = 0
         heard = False
         for first, raw in self._until_a_marker(self._mono(0, None)):
             samples, peak, replaced = _repaired(raw)
@@ -112,10 +115,13 @@ class AudioStream:
             sampled = samples[-first % _CHECKSUM_STEP :: _CHECKSUM_STEP]
             checksum = zlib.crc32(sampled.tobytes(), checksum)
             heard = heard or bool(sampled.any())
-            recorded += len(samples)
-            self.recorded_s, self.clipped_share = recorded / self.sample_rate, clipped / recorded
+            decoded += len(samples)
             self.duration_s = (first + len(samples)) / self.sample_rate
-            yield Block(first, samples)
+            for start, stop in outside(self._silenced, first, first + len(samples)):
+                recorded += stop - start
+                self.recorded_s, self.clipped_share = recorded / self.sample_rate, clipped / recorded
+                yield Block(start, samples[start - first : stop - first])
+        self.silenced_s = (decoded - recorded) / self.sample_rate
         self.checksum = checksum if heard else None
         problems = [self._decoder.problem, self.problem]
         if invalid:
@@ -123,7 +129,7 @@ class AudioStream:
         self.problem = " ".join(filter(None, problems)) or None
         if self.triggered:
             self.duration_s = (self._decoder.claimed_frames or 0) / self.sample_rate
-        elif not recorded:
+        elif not decoded:
             raise RecordingError(f"No audio could be read. {self.problem}" if self.problem else NO_AUDIO)
 
 
@@ -160,7 +166,7 @@ def resampled(blocks: Iterable[Block], from_hz: int, to_hz: int) -> Iterator[Blo
 
 
 @contextmanager
-def _open_decoder(path: Path) -> Iterator[Decoder]:
+def open_decoder(path: Path) -> Iterator[Decoder]:
     with ExitStack() as stack:
         try:
             file = stack.enter_context(open_bytes(path))
@@ -175,8 +181,8 @@ def _open_decoder(path: Path) -> Iterator[Decoder]:
 @contextmanager
 def open_audio(path: Path, *, channel: int | None = None) -> Iterator[AudioStream]:
     """Open a recording. A RecordingError gives the cause and what to do; the caller knows the file's name."""
-    with _open_decoder(path) as decoder:
-        yield AudioStream(decoder, channel)
+    with open_decoder(path) as decoder:
+        yield AudioStream(decoder, channel, silenced_spans(path))
 
 
 def read_clip(
@@ -190,7 +196,7 @@ def read_clip(
 def claimed_duration_s(path: Path) -> float | None:
     """The elapsed time by the file's own account, or None where it gives none or cannot be read."""
     try:
-        with _open_decoder(path) as decoder:
+        with open_decoder(path) as decoder:
             return None if decoder.claimed_frames is None else decoder.claimed_frames / decoder.sample_rate
     except RecordingError:
         return None
@@ -210,7 +216,7 @@ def elapsed_times_s(path: Path, stored_s: ArrayLike) -> NDArray[np.float64]:
 
 def _time_map_s(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Stored and elapsed times, between which the two run evenly."""
-    with _open_decoder(path) as decoder:
+    with open_decoder(path) as decoder:
         if not isinstance(decoder, TriggeredDecoder):
             ends = np.array([0, _FOR_EVER_S])
             return ends * decoder.time_expansion, ends

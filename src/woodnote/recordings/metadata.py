@@ -11,6 +11,7 @@ from woodnote.recordings import names
 from woodnote.recordings.discovery import FoundFile
 from woodnote.recordings.notation import Stamp, signed_position, song_meter_position, stamp, written_stamp
 from woodnote.recordings.opening import open_bytes
+from woodnote.recordings.readings import read_readings
 from woodnote.recordings.sidecars import audiomoth_config, song_meter_summary_position
 from woodnote.recordings.tags import Tags, read_tags
 from woodnote.tables.values import format_offset
@@ -44,6 +45,9 @@ class Metadata:
     recorder: str | None = None
     latitude: float | None = None
     longitude: float | None = None
+    gain: str | None = None
+    battery_v: float | None = None
+    temperature_c: float | None = None
 
 
 def read_metadata(found: FoundFile) -> Metadata:
@@ -74,6 +78,7 @@ def read_metadata(found: FoundFile) -> Metadata:
         recorder=recorder,
         latitude=position.latitude if position else None,
         longitude=position.longitude if position else None,
+        **read_readings(tags)._asdict(),
     )
 
 

@@ -17,7 +17,15 @@ from woodnote.recordings.riff import (
     text_of,
 )
 
-_WAMD_NAMES = {2: "serial", 5: "start", 6: "position", 15: "expansion", 20: "last position"}
+_WAMD_NAMES = {
+    2: "serial",
+    5: "start",
+    6: "position",
+    15: "expansion",
+    19: "sensitivity",
+    20: "last position",
+    21: "temperature",
+}
 _FLAC_COMMENTS = 4
 _MAX_EXPANSION = 100
 

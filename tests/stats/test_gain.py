@@ -1,0 +1,22 @@
+import polars as pl
+
+from woodnote.stats.gain import gain_caution
+
+
+def caution(*rows):
+    files = pl.DataFrame(list(rows), ["site", "local_start_time", "gain", "counted"], orient="row")
+    return gain_caution(files.cast({"gain": pl.String}))
+
+
+def test_a_change_within_a_site_is_named_in_the_order_of_time():
+    said = caution(("oak", 2, "high", True), ("oak", 1, "medium", True), ("ridge", 1, "medium", True))
+    assert said.startswith("The recorder's gain changed at oak (from medium to high). A difference")
+
+
+def test_sites_with_different_gains_are_named():
+    assert "low at oak and high at ridge" in caution(("oak", 1, "low", True), ("ridge", 1, "high", True))
+
+
+def test_an_unknown_gain_and_a_file_that_does_not_count_are_no_change():
+    assert caution(("oak", 1, "low", False), ("oak", 2, "high", True), ("oak", 3, None, True)) is None
+    assert caution(("oak", 1, None, True)) is None

@@ -1,0 +1,180 @@
+"""The one rule for where people's voices may be, and so for what must not be shared."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import polars as pl
+
+from woodnote.adaptation.stored import stored_inputs
+from woodnote.annotations import answers
+from woodnote.annotations.store import Decision
+from woodnote.errors import WoodnoteError
+from woodnote.model.head import logistic
+from woodnote.results.batches import file_batches
+from woodnote.results.reading import Results
+
+SPEECH = "speech"
+# Far below the label's own threshold. docs/publishing.md says how it was chosen.
+THRESHOLD = 0.007
+MARGIN_S = 1.0
+
+POSSIBLE_VOICE = "possible voice"
+ANSWERED = "answer in review"
+UNCLASSIFIED = "not classified"
+UNDEPLOYED = "outside the deployment"
+
+SPANS = pl.Schema(
+    {
+        "file_id": pl.String,
+        "start_s": pl.Float64,
+        "end_s": pl.Float64,
+        "reason": pl.String,
+        "score": pl.Float32,
+    }
+)
+_SCORE = f"{SPEECH}_score"
+_ROUNDING_S = 0.001  # windows are cut at 24 kHz, whatever the file's own rate
+
+
+def voices(
+    results: Results,
+    decisions: Iterable[Decision],
+    file_ids: Collection[str] | None = None,
+    *,
+    threshold: float = THRESHOLD,
+) -> pl.DataFrame:
+    """The stretches of the analysed channel to silence, as `SPANS`, in order and without overlaps.
+
+    They are the windows that may hold a voice, with a margin, and all audio that was not classified or lies
+    outside a deployment. Raises WoodnoteError if the model has no label for speech.
+    """
+    files = results.files.filter(pl.col("duration_s") > 0)
+    chosen = files if file_ids is None else files.filter(pl.col("file_id").is_in(list(file_ids)))
+    adjoining = _adjoining(files).join(chosen, left_on="adjoins", right_on="file_id", how="semi")
+    scanned = files.filter(pl.col("file_id").is_in([*chosen["file_id"], *adjoining["file_id"]]))
+    said = answered(results, decisions)
+    heard = [said.filter(~pl.col("cleared")).with_columns(reason=pl.lit(ANSWERED))]
+    withheld = [_undeployed(chosen)]
+    for batch, windows in _scored(results, scanned):
+        unanswered = windows.join(said, on=["file_id", "start_s"], how="anti")
+        heard.append(
+            unanswered.filter(_suspect(results, threshold)).with_columns(reason=pl.lit(POSSIBLE_VOICE))
+        )
+        withheld.append(_unclassified(windows, batch))
+    spans = with_margin(_stacked(heard))
+    carried = spans.join(adjoining, on="file_id").with_columns(
+        pl.col("start_s", "end_s") - pl.col("later_s"), file_id="adjoins"
+    )
+    return merged([spans, carried, *withheld], chosen)
+
+
+def near_misses(
+    results: Results, decisions: Iterable[Decision], *, limit: int, threshold: float = THRESHOLD
+) -> pl.DataFrame:
+    """The unanswered windows nearest to being silenced: `file_id`, `start_s`, `end_s` and `score`."""
+    said = answered(results, decisions)
+    nearest = [
+        windows.filter("counted", ~_suspect(results, threshold))
+        .join(said, on=["file_id", "start_s"], how="anti")
+        .top_k(limit, by="score")
+        for _, windows in _scored(results, results.files.filter("counted"))
+    ]
+    ranked = _stacked(nearest).sort("score", "file_id", "start_s", descending=[True, False, False])
+    return ranked.head(limit).drop("reason")
+
+
+def answered(results: Results, decisions: Iterable[Decision]) -> pl.DataFrame:
+    """The windows with an answer about speech. One is `cleared` if it is absent, and nobody disagrees."""
+    questions = answers.voices(decision for decision in decisions if decision.label == SPEECH)
+    rows = [
+        (
+            *question[:2],
+            max(each.end_s for each in said),
+            getattr(answers.verdict(said), "state", "") == "absent",
+        )
+        for question, said in questions.items()
+    ]
+    schema = {"recording_id": pl.String, "start_s": pl.Float64, "end_s": pl.Float64, "cleared": pl.Boolean}
+    said = pl.DataFrame(rows, pl.Schema(schema), orient="row")
+    return said.join(results.files.select("recording_id", "file_id"), on="recording_id").drop("recording_id")
+
+
+def with_margin(windows: pl.DataFrame) -> pl.DataFrame:
+    """A word that only reaches into a window is too short to raise its score."""
+    return windows.with_columns(pl.col("start_s") - MARGIN_S, pl.col("end_s") + MARGIN_S)
+
+
+def merged(spans: Iterable[pl.DataFrame], files: pl.DataFrame) -> pl.DataFrame:
+    """Spans cut to the length of these files, and joined where they touch."""
+    start, end = pl.col("start_s"), pl.col("end_s")
+    return (
+        _stacked(spans)
+        .join(files.select("file_id", "duration_s"), on="file_id")
+        .with_columns(start.clip(0), end.clip(upper_bound="duration_s"))
+        .filter(end - start > _ROUNDING_S)
+        .sort("file_id", "start_s")
+        .with_columns(run=(start > end.cum_max().shift().over("file_id")).fill_null(True).cum_sum())
+        .group_by("file_id", "run", maintain_order=True)
+        .agg(start.min(), end.max(), pl.col("reason").unique().sort().str.join("; "), pl.max("score"))
+        .drop("run")
+    )
+
+
+def _stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=SPANS), *frames], how="diagonal_relaxed").select(*SPANS)
+
+
+def _suspect(results: Results, threshold: float) -> pl.Expr:
+    return (pl.col("score") >= threshold) | (pl.col(_SCORE) >= results.thresholds[SPEECH])
+
+
+def _scored(results: Results, files: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Some of the files at a time, with their classified windows. `score` is the network's own for speech.
+
+    A label that was fitted to a few examples can miss other voices, and its low scores have another scale.
+    """
+    if SPEECH not in results.labels:
+        raise WoodnoteError(
+            f"The model {results.settings.model_name} has no label for speech, so {results.path} cannot "
+            "say where voices are. Analyse the recordings with the bundled model into a new folder."
+        )
+    model = results.load_model() if results.model_path else None
+    refitted = model and model.head and SPEECH in model.head.labels and SPEECH in model.network.labels
+    for batch in file_batches(files):
+        stored = results.scan_stored(batch).filter(pl.col(_SCORE).is_not_nan())
+        columns = pl.col("file_id", "start_s", "end_s", "counted", _SCORE)
+        if model and refitted:
+            rows = stored.collect()
+            log_odds = stored_inputs(rows, model)[:, model.network.labels.index(SPEECH)]
+            windows = rows.select(columns, score=logistic(log_odds))
+        else:
+            windows = stored.select(columns, score=_SCORE).collect()
+        yield files.filter(pl.col("file_id").is_in(batch)), windows
+
+
+def _unclassified(windows: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
+    """What lies before, between and after the classified windows."""
+    ends = files.select("file_id", start_s="duration_s", end_s="duration_s")
+    rows = pl.concat([windows.select(ends.columns), ends]).sort("file_id", "start_s")
+    before = pl.col("end_s").shift(fill_value=0).over("file_id")
+    gaps = rows.select("file_id", start_s=before, end_s="start_s", reason=pl.lit(UNCLASSIFIED))
+    return gaps.filter(pl.col("start_s") < pl.col("end_s"))
+
+
+def _undeployed(files: pl.DataFrame) -> pl.DataFrame:
+    before = files.select("file_id", start_s=0.0, end_s="counted_from_s")
+    after = files.select("file_id", start_s="counted_to_s", end_s="duration_s")
+    return pl.concat([before, after]).with_columns(reason=pl.lit(UNDEPLOYED))
+
+
+def _adjoining(files: pl.DataFrame) -> pl.DataFrame:
+    """Each file, with a file that it `adjoins` and how much later that one starts. Margins reach across."""
+    recorder = ("site", "input_folder", "recorder")
+    timed = files.filter(pl.col("copy_of").is_null()).drop_nulls("start_time").sort("start_time")
+    pairs = timed.select(
+        "file_id",
+        "duration_s",
+        adjoins=pl.col("file_id").shift(-1).over(recorder),
+        later_s=-pl.col("start_time").diff(-1).over(recorder).dt.total_milliseconds() / 1000,
+    )
+    pairs = pairs.filter((pl.col("later_s") - pl.col("duration_s")).abs() <= MARGIN_S).drop("duration_s")
+    return pl.concat([pairs, pairs.select(file_id="adjoins", adjoins="file_id", later_s=-pl.col("later_s"))])

@@ -22,7 +22,7 @@ def test_clips_are_the_recordings_own_samples(results, tmp_path, warned):
     to = woodnote.export(results.path, "clips", tmp_path / "clips", limit=3, surroundings_s=1)
     index = pl.read_csv(to / "clips.csv")
     assert index["score"].to_list() == [0.9, 0.9, 0.7]
-    assert warned == ["birds: the 3 highest of 4 windows. `limit=` gives more."]
+    assert warned == ["birds: the 3 most certain of 4 windows. `limit=` gives more."]
     assert len(list(to.glob("birds/*.wav"))) == 3
     for clip, file, start_s in index.select("clip", "file", "start_s").rows():
         samples, rate_hz = soundfile.read(to / clip)

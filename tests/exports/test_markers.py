@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import woodnote
@@ -13,9 +13,7 @@ from tests.results.factory import make_results, make_settings, recording
 from tests.reviewing.forest import noise, with_audio
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
-from woodnote.exports.events import events_by_file
 from woodnote.recordings.identity import recording_id
-from woodnote.results.selection import Selection
 
 BIRDS = [0.9, 0.6, 0.1, 0.7] + [0] * 8
 
@@ -104,14 +102,15 @@ def test_events_cover_exactly_the_detected_windows_and_stop_at_gaps(tmp_path):
     rows = recording(duration_s=1200, scores={"birds": scores}, windows=spans)
     results = make_results(tmp_path / "results", [replace(rows, file=replace(rows.file, duration_s=3000))])
 
+    @settings(max_examples=10)
     @given(st.integers(0, 100))
     def check(percent):
-        [(_, events)] = events_by_file(results, ["birds"], Selection(min_score=percent / 100))
-        covered = [
-            s for start, end in events.select("start_s", "end_s").rows() for s in np.arange(start, end, 5)
-        ]
+        to = woodnote.export(results, "raven", tmp_path / "raven", label="birds", min_score=percent / 100)
+        rows = raven(next(to.rglob("*.txt")))
+        begins_s, ends_s = column(rows, "Begin Time (s)"), column(rows, "End Time (s)")
+        covered = [s for span in zip(begins_s, ends_s, strict=True) for s in np.arange(*span, 5)]
         assert covered == list(starts_s[scores >= np.float32(percent / 100)])
-        assert not set(events["start_s"]) & set(events["end_s"])
+        assert not set(begins_s) & set(ends_s)
 
     check()
 

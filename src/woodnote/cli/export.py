@@ -13,7 +13,7 @@ from woodnote.cli.weather import WeatherFlags
 from woodnote.options import takes
 
 _TABLE = (
-    "files, windows, indices, hourly, daily, deployments, weather, raven, audacity, clips, "
+    "files, windows, indices, hourly, daily, deployments, weather, events, raven, audacity, clips, "
     "labels, sample or shares."
 )
 _TO = "A name ending in .csv or .parquet; for raven, audacity and clips, a folder."
@@ -56,6 +56,9 @@ class _Export(WeatherFlags, options.Reading):
     ] = None
     audio: options.Audio = None
     labels: options.LabelStore = None
+    ignore_answers: Annotated[
+        bool, typer.Option("--ignore-answers", help="The model's detections, whatever people answered.")
+    ] = False
     reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's labels.")] = None
 
 

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -12,12 +13,13 @@ import polars as pl
 import soundfile
 
 from woodnote.errors import RecordingError, WoodnoteError, warn
-from woodnote.exports.events import detections
 from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.exports.tables import is_exported_table, write_table
 from woodnote.recordings.audio import open_audio
 from woodnote.results.audio_paths import find_recording
+from woodnote.results.batches import file_batches
+from woodnote.stats.events import CERTAINTY, NOT_REJECTED, chosen_files
 from woodnote.storage import writing
 from woodnote.wording import counted
 
@@ -35,30 +37,29 @@ _COLUMNS = (
     "start_s",
     "end_s",
     "clip_start_s",
+    "status",
 )
 _NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. -]|[. ]$|(?i:^(?=(con|prn|aux|nul|com\d|lpt\d)$))')
 
 
 def write_clips(request: Request, *, limit: int = USUAL_LIMIT, surroundings_s: float = 0.0) -> None:
-    """Each label's `limit` highest windows, at their own rate and level, from the analysed channel."""
+    """Each label's `limit` most certain windows, at their own rate and level, from the analysed channel."""
     request.needs_folder()
     if limit < 1:
         raise WoodnoteError("Give a `limit=` from 1 up.")
     results, index = request.results, request.to / INDEX
     Guard(results.path).check(index, partial(is_exported_table, columns=_COLUMNS))
-    chosen = pl.concat(_best(request, label, limit) for label in request.labels)
+    chosen = _best(request, limit)
     if chosen.is_empty():
         raise WoodnoteError(
             "No window matches. Choose a longer period, another label or a lower `min_score=`."
         )
-    chosen = chosen.join(results.files.select("file_id", "site", "file"), on="file_id")
-    chosen = chosen.with_columns(clip=pl.Series(map(_name, chosen.iter_rows(named=True))))
+    chosen = chosen.with_columns(clip=pl.Series(map(clip_name, chosen.iter_rows(named=True))))
     listed = (
         pl.read_csv(index, infer_schema=False, raise_if_empty=False) if index.exists() else pl.DataFrame()
     )
     earlier = [name.removeprefix("'") for name in listed.get_column("clip", default=pl.Series()).drop_nulls()]
     written = cut_clips(request, chosen, request.to, surroundings_s=surroundings_s, listed=earlier)
-    written = written.sort("label", "score", "clip", descending=[False, True, False])
     write_table(written.select(_COLUMNS).lazy(), index, results=results)
 
 
@@ -72,7 +73,8 @@ def cut_clips(
 ) -> pl.DataFrame:
     """Write each window to its `clip` below `folder`, and return those that could be read.
 
-    They take the place of the clips that were exported there before, which an earlier list has `listed`.
+    A clip that is longer than its window has the columns `from_s` and `to_s`. The clips take the place of
+    those that were exported there before, which an earlier list has `listed`.
     """
     results = request.results
     if not 0 <= surroundings_s <= MAX_SURROUNDINGS_S:
@@ -82,10 +84,12 @@ def cut_clips(
             raise WoodnoteError(
                 f"Clips in {recordings} would be analysed as recordings. Give `to=` another folder."
             )
-    windows = windows.with_columns(clip_start_s=(pl.col("start_s") - surroundings_s).clip(0))
+    from_s, to_s = ("from_s", "to_s") if "from_s" in windows else ("start_s", "end_s")
+    windows = windows.with_columns(
+        clip_start_s=(pl.col(from_s) - surroundings_s).clip(0), clip_end_s=pl.col(to_s) + surroundings_s
+    )
     files = {row["file_id"]: row for row in results.files.join(windows, on="file_id", how="semi").to_dicts()}
-    depths = {name.count("/") for name in windows["clip"]}
-    there = {path for depth in depths for path in folder.glob("*/" * depth + "*.wav")}
+    there = {path for pattern in ("*.wav", "*/*.wav") for path in folder.glob(pattern)}
     in_list = {folder / name for name in listed}
     written: set[str] = set()
     with Guard(results.path) as guard:
@@ -94,13 +98,13 @@ def cut_clips(
             guard.check(path, in_list.__contains__)
         for (file_id,), rows in windows.sort("file_id", "start_s").group_by("file_id", maintain_order=True):
             try:
-                for name, wav in _cut(request, files[file_id], rows, surroundings_s):
+                for name, wav in _cut(request, files[file_id], rows):
                     with guard.replacing(folder / name, in_list.__contains__) as new:
                         new.write_bytes(wav)
                     written.add(name)
             except RecordingError as error:
                 warn(f"Left out {files[file_id]['file']}: {error}")
-    if not written:
+    if files and not written:
         raise WoodnoteError(
             "None of the chosen windows could be read. Connect their drive, or give `audio=`."
         )
@@ -108,7 +112,7 @@ def cut_clips(
     _remove(others & earlier, folder)
     if foreign := others - earlier:
         warn(f"{folder} holds {counted(len(foreign), 'WAV file')} not in the list, such as {min(foreign)}.")
-    return windows.filter(pl.col("clip").is_in(written))
+    return windows.filter(pl.col("clip").is_in(written)).drop("clip_end_s")
 
 
 def _remove(clips: Collection[Path], folder: Path) -> None:
@@ -121,26 +125,36 @@ def _remove(clips: Collection[Path], folder: Path) -> None:
         logging.getLogger(__name__).info(f"Removed {counted(len(clips), 'clip')} of an earlier export.")
 
 
-def _best(request: Request, label: str, limit: int) -> pl.DataFrame:
-    found = detections(request.results, [label], request.selection).collect(engine="streaming")
-    if found.height > limit:
-        warn(f"{label}: the {limit:,} highest of {found.height:,} windows. `limit=` gives more.")
-    return found.sort("score", "file_id", "start_s", descending=[True, False, False]).head(limit)
+def _best(request: Request, limit: int) -> pl.DataFrame:
+    """Confirmed windows come first, and then the highest scores."""
+
+    def first(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.sort("label", CERTAINTY, -pl.col("score"), "file_id", "start_s", nulls_last=True)
+        return rows.filter(pl.int_range(pl.len()).over("label") < limit)
+
+    best, totals = [], Counter[str]()
+    for file_ids in file_batches(chosen_files(request.results, request.selection)):
+        found = request.detections(file_ids).filter(NOT_REJECTED)
+        totals.update(dict(found["label"].value_counts().rows()))
+        best.append(first(found))
+    for label in request.labels:
+        if totals[label] > limit:
+            warn(f"{label}: the {limit:,} most certain of {totals[label]:,} windows. `limit=` gives more.")
+    return first(pl.concat(best))
 
 
-def _name(window: dict[str, Any]) -> str:
+def clip_name(window: dict[str, Any]) -> str:
     """The id keeps equal names from different recorders apart."""
     source = f"{_safe(PurePosixPath(window['file']).stem)}_{window['start_s']:.1f}s_{window['file_id'][:6]}"
-    return f"{_safe(window['label'])}/{window['score']:.3f}_{source}.wav"
+    score = "heard" if window["score"] is None else f"{window['score']:.3f}"
+    return f"{_safe(window['label'])}/{score}_{source}.wav"
 
 
-def _cut(
-    request: Request, file: dict[str, Any], windows: pl.DataFrame, surroundings_s: float
-) -> Iterator[tuple[str, bytes]]:
+def _cut(request: Request, file: dict[str, Any], windows: pl.DataFrame) -> Iterator[tuple[str, bytes]]:
     path = find_recording(request.results, file, request.audio).path
     with open_audio(path, channel=file["channel"]) as stream:
-        for name, start_s, end_s in windows.select("clip", "clip_start_s", "end_s").iter_rows():
-            samples = stream.clip(start_s, end_s + surroundings_s, rate_hz=stream.sample_rate)
+        for name, start_s, end_s in windows.select("clip", "clip_start_s", "clip_end_s").iter_rows():
+            samples = stream.clip(start_s, end_s, rate_hz=stream.sample_rate)
             if not len(samples):
                 raise RecordingError(f"It cannot be read at {start_s:g} s. Check its drive.")
             # In memory first, so that a full disk is an OSError and not a failure inside libsndfile.

@@ -1,4 +1,4 @@
-"""Events as Raven selection tables and Audacity label tracks."""
+"""Runs of detections as Raven selection tables and Audacity label tracks."""
 
 import re
 from collections import Counter
@@ -14,12 +14,13 @@ import polars as pl
 from woodnote.annotations.names import tidy
 from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S
 from woodnote.errors import RecordingError, WoodnoteError, warn
-from woodnote.exports.events import chosen_files, events_by_file
 from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.recordings.audio import stored_times_s
 from woodnote.recordings.discovery import storable
 from woodnote.results.audio_paths import as_analysed, find_recording
+from woodnote.results.batches import file_batches
+from woodnote.stats.events import NOT_REJECTED, chosen_files
 from woodnote.tables.write import as_text
 
 # Not Raven's own `.Table.1.selections.txt`, so that an export beside the audio replaces nobody's work.
@@ -35,6 +36,8 @@ _RAVEN_ROW = re.compile(
 _AUDACITY_ROW = re.compile(r"(\d+\.\d{6})\t\d+\.\d{6}\t([^\t]+)")
 # Only the audio says whether a file is time-expanded, and only ultrasound is stored in that way.
 _HIGHEST_AUDIBLE_RATE_HZ = 48_000
+# Window edges are whole samples apart or equal, so anything under a sample is rounding.
+_TOUCHING_S = 1e-6
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Track:
     file: dict[str, Any]
     path: Path
     length_s: float
-    events: list[tuple[float, float, str, float]]
+    events: list[tuple[float, float, str, float | None]]
 
 
 def write_raven(request: Request) -> None:
@@ -67,10 +70,33 @@ def write_audacity(request: Request) -> None:
         raise WoodnoteError("An Audacity label file belongs to one recording. Give `to=` a folder.")
 
 
+def _runs_by_file(request: Request) -> Iterator[tuple[dict[str, Any], pl.DataFrame]]:
+    """Each chosen file's row with its runs, if any, in order of time. A run has its highest score.
+
+    Unlike an event, a marker lies in one file, and covers no window that somebody rejected.
+    """
+    files = chosen_files(request.results, request.selection)
+    rows = files.iter_rows(named=True)
+    gap_s = pl.col("start_s") - pl.col("end_s").cum_max().shift().over("file_id", "label")
+    for file_ids in file_batches(files):
+        runs = (
+            request.detections(file_ids)
+            .filter(NOT_REJECTED)
+            .sort("file_id", "label", "start_s")
+            .with_columns(run=(gap_s > _TOUCHING_S).fill_null(True).cum_sum())
+            .group_by("run")
+            .agg(pl.col("file_id", "label", "start_s").first(), pl.col("end_s", "score").max())
+            .sort("file_id", "start_s", "end_s", "label")
+        )
+        of_file = runs.partition_by("file_id", as_dict=True)
+        for file_id in file_ids:
+            yield next(rows), of_file.get((file_id,), runs.clear())
+
+
 def _tracks(request: Request, *, existing_only: bool = False) -> Iterator[Track]:
     """Other programs play a triggered file without its gaps, and a time-expanded file slowly."""
     written = 0
-    for file, events in events_by_file(request.results, request.labels, request.selection):
+    for file, events in _runs_by_file(request):
         times_s = [*events["start_s"], *events["end_s"], file["duration_s"]]
         try:
             path = find_recording(request.results, file, request.audio).path
@@ -106,7 +132,7 @@ def _raven_lines(tracks: Iterable[Track]) -> Iterator[str]:
         for start_s, end_s, label, score in track.events:
             number += 1
             span = f"{before_s + start_s:.6f}\t{before_s + end_s:.6f}"
-            what = f"{as_text(tidy(label))}\t{score:.3f}"
+            what = f"{as_text(tidy(label))}\t{'' if score is None else f'{score:.3f}'}"
             yield f"{number}\tSpectrogram 1\t{channel}\t{span}\t{band}\t{source}\t{start_s:.6f}\t{what}"
         before_s += track.length_s
 
@@ -143,7 +169,9 @@ def _distinct(names: dict[str, str], tag: Callable[[str], str]) -> dict[str, str
 
 def _write(request: Request, paths: Iterable[Path], files: Iterable[tuple[Path, Iterable[str]]]) -> None:
     """All `paths` are checked first, so that a refusal leaves the earlier export whole."""
-    recognise = partial(_is_exported, labels={as_text(tidy(label)) for label in request.results.labels})
+    recognise = partial(
+        _is_exported, labels={as_text(tidy(label)) for label in (*request.results.labels, *request.labels)}
+    )
     with Guard(request.results.path) as guard:
         for path in paths:
             guard.check(path, recognise)

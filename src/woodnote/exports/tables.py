@@ -15,7 +15,9 @@ from woodnote.results.thresholds import SAVED_THRESHOLDS
 from woodnote.tables.write import as_text, stream_csv
 
 # Each column of clock times, with the column that holds its offset from UTC.
-_OFFSETS = {"time": "utc_offset_s", "local_start_time": "utc_offset_s", "start_time": "clock_offset_s"}
+_OFFSETS = dict.fromkeys(("time", "end_time", "local_start_time"), "utc_offset_s") | {
+    "start_time": "clock_offset_s"
+}
 # How the tables begin that nobody types: files, windows and indices, summaries, and the list of clips.
 _FIRST_COLUMNS = (
     ["file_id", "file", "site", "start_time", "time_source"],
@@ -54,26 +56,29 @@ def with_iso_times(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(iso(name) for name, dtype in schema.items() if dtype == pl.Datetime)
 
 
-def write_table(
-    rows: pl.LazyFrame, path: Path, *, results: Results, recognise: Recognise | None = None
-) -> None:
-    """Write CSV or Parquet, by the name's ending, over nothing but an unchanged export."""
+def check_table_path(path: Path, results: Results) -> None:
     target = path.resolve()
     if (
         target.parent in (results.path / table for table in results.manifest.tables)
         or target == results.path / SAVED_THRESHOLDS
     ):
         raise WoodnoteError(f"{path} would be read as part of the results. Give `to=` another place.")
-    # R reads polars' true and false as text, and every tool reads 1 and 0.
-    rows = with_iso_times(rows).cast({pl.Boolean: pl.Int8})
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".parquet"):
+    if path.suffix.lower() not in (".csv", ".parquet"):
         raise WoodnoteError(
             f"Cannot tell what to write as {path}. Give `to=` a name ending in .csv or .parquet."
         )
+
+
+def write_table(
+    rows: pl.LazyFrame, path: Path, *, results: Results, recognise: Recognise | None = None
+) -> None:
+    """Write CSV or Parquet, by the name's ending, over nothing but an unchanged export."""
+    check_table_path(path, results)
+    # R reads polars' true and false as text, and every tool reads 1 and 0.
+    rows = with_iso_times(rows).cast({pl.Boolean: pl.Int8})
     recognise = recognise or partial(is_exported_table, columns=rows.collect_schema().names())
     with Guard(results.path) as guard, guard.replacing(path, recognise) as new, new.open("wb") as stream:
-        if suffix == ".csv":
+        if path.suffix.lower() == ".csv":
             stream_csv(rows, stream)
         else:
             try:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from woodnote.annotations.names import checked_label
+from woodnote.annotations.names import checked_label, in_order
+from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.clips import USUAL_LIMIT, write_clips
-from woodnote.exports.events import chosen_files
+from woodnote.exports.events import write_events
 from woodnote.exports.labels import write_reviewed
 from woodnote.exports.markers import write_audacity, write_raven
 from woodnote.exports.request import Request
@@ -26,6 +27,7 @@ from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
 from woodnote.stats.deployments import deployments_table
+from woodnote.stats.events import chosen_files
 from woodnote.tables.dates import has_time_of_day, parse_times
 from woodnote.tables.values import CellError
 from woodnote.weather.options import WeatherOptions
@@ -49,6 +51,7 @@ class _Export(ReadingOptions, WeatherOptions):
     surroundings_s: float | None = None
     audio: Path | str | None = None
     labels: Path | str | None = None
+    ignore_answers: bool = False
     reviewer: str | None = None
 
 
@@ -70,7 +73,7 @@ def export(given: _Export) -> Path:
     folder
         A results folder, or `Results`.
     table
-        What to write, such as "windows", "hourly", "raven", "clips" or "labels".
+        What to write, such as "windows", "hourly", "events", "raven", "clips" or "labels".
     to
         A file ending in .csv or .parquet, or a folder for exports of many files.
     sites, timezone, clock_offset, thresholds
@@ -84,15 +87,17 @@ def export(given: _Export) -> Path:
     by
         A column of the sites table. The shares are then given for its levels, and not for each site.
     limit
-        The most clips, or windows of the sample, for each label.
+        The most events, clips, or windows of the sample, for each label.
     with_clips
-        Also write the sample's windows as audio, in a folder beside the sheet.
+        Also write the audio of the events or the sample, in a folder beside the table.
     surroundings_s
         Seconds of audio before and after each clip.
     audio
         Where the recordings are, if they have moved since the analysis.
     labels, reviewer
         The labels file, by default the survey's own, and the one person whose answers are wanted.
+    ignore_answers
+        Export what the model detected, whatever people answered in review.
     weather, time_column, rain_column, rain_unit, rain_kind, wind_column, wind_unit
         A weather station's table and how to read it, as in `report`.
     weather_timezone, weather_stamps, weather_dates
@@ -112,8 +117,18 @@ def export(given: _Export) -> Path:
         max_score=given.max_score,
     )
     results = given.open(given.folder)
-    labels = _chosen_labels(results, given.label)
-    request = Request(results, Path(given.to).expanduser(), labels, selection, audio_folder(given.audio))
+    decisions = _decisions(results, given.labels) if "labels" in kind.options else []
+    confirmed = {d.label for d in decisions if d.state == "present" and not given.ignore_answers}
+    own = in_order(confirmed.difference(results.labels)) if "ignore_answers" in kind.options else ()
+    request = Request(
+        results,
+        Path(given.to).expanduser(),
+        _chosen_labels((*results.labels, *own), given.label),
+        selection,
+        audio_folder(given.audio),
+        decisions,
+        given.ignore_answers,
+    )
     if selection != Selection() or "min_score" in kind.options:
         _check_some_chosen(results, selection)
     if (rows := kind.make(request, given)) is not None:
@@ -145,15 +160,20 @@ def _time(given: datetime | str | None, option: str) -> datetime | None:
     return time + timedelta(days=1) if time and whole_day else time
 
 
-def _chosen_labels(results: Results, given: str | Iterable[str] | None) -> tuple[str, ...]:
+def _decisions(results: Results, path: Path | str | None) -> list[Decision]:
+    store = find_store(results, path)
+    if path is not None and not store.path.exists():
+        raise WoodnoteError(f"There are no labels in {path}, which does not exist. Check `labels=`.")
+    return store.decisions()
+
+
+def _chosen_labels(known: tuple[str, ...], given: str | Iterable[str] | None) -> tuple[str, ...]:
     names = [given] if isinstance(given, str) else list(given or ())
-    labels = tuple(dict.fromkeys(checked_label(name, results.labels) for name in names))
+    labels = tuple(dict.fromkeys(checked_label(name, known) for name in names))
     for label in labels:
-        if label not in results.labels:
-            raise WoodnoteError(
-                f"These results have no label {label!r}. Use one of: {', '.join(results.labels)}."
-            )
-    return labels or results.labels
+        if label not in known:
+            raise WoodnoteError(f"These results have no label {label!r}. Use one of: {', '.join(known)}.")
+    return labels or known
 
 
 def _check_some_chosen(results: Results, selection: Selection) -> None:
@@ -187,6 +207,12 @@ def _clips(request: Request, given: _Export) -> None:
     write_clips(request, limit=limit, surroundings_s=given.surroundings_s or 0)
 
 
+def _events(request: Request, given: _Export) -> None:
+    write_events(
+        request, limit=given.limit, with_clips=given.with_clips, surroundings_s=given.surroundings_s or 0
+    )
+
+
 def _sample(request: Request, given: _Export) -> None:
     write_sheet(
         request,
@@ -207,7 +233,7 @@ def _labels(request: Request, given: _Export) -> None:
 
 
 _PLACE_AND_TIME = ("site", "since", "until")
-_OF_DETECTIONS = (*_PLACE_AND_TIME, "label", "min_score", "max_score", "audio")
+_OF_DETECTIONS = (*_PLACE_AND_TIME, "label", "min_score", "max_score", "audio", "labels", "ignore_answers")
 _OF_WEATHER = (*_PLACE_AND_TIME, *(field.name for field in fields(WeatherOptions)))
 _KINDS = {
     "files": _Kind((), _stored),
@@ -217,6 +243,7 @@ _KINDS = {
     "daily": _Kind(_PLACE_AND_TIME, _summary),
     "deployments": _Kind((), lambda request, _: deployments_table(request.results)),
     "weather": _Kind(_OF_WEATHER, lambda request, given: weather_table(request.results, given)),
+    "events": _Kind((*_OF_DETECTIONS, "limit", "with_clips", "surroundings_s"), _events),
     "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
     "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),
     "clips": _Kind((*_OF_DETECTIONS, "limit", "surroundings_s"), _clips),

@@ -1,0 +1,220 @@
+"""Detections with people's answers, and events: runs of one label's detections at one site.
+
+An answer is about one window. What it means for the event around it is worked out here, and is never stored.
+docs/exports.md gives the rules.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import polars as pl
+
+from woodnote.annotations.answers import verdict, voices
+from woodnote.annotations.store import Decision
+from woodnote.dsp.spectrogram import WINDOW_S
+from woodnote.results.batches import BATCH_S
+from woodnote.results.reading import Results
+from woodnote.results.selection import Selection
+
+# From the most certain to the least. Only an event can be doubtful.
+STATUS = pl.Enum(["confirmed", "disputed", "unchecked", "unsure", "doubtful", "rejected"])
+NOT_REJECTED = pl.col("status") != "rejected"
+# The model's score says more than that nobody could tell.
+CERTAINTY = pl.col("status").replace("unsure", "unchecked")
+
+# Recorders on a continuous schedule pause for a few seconds between files.
+LONGEST_PAUSE_S = 10
+# Less than a whole window, with room for rounding.
+_NEAR_S = WINDOW_S - 1e-3
+_ANSWERS = {"present": "confirmed", "absent": "rejected", "unknown": "unsure"}
+
+
+def answers_table(results: Results, decisions: Iterable[Decision]) -> pl.DataFrame:
+    """The `status` of each `label` in each window that somebody answered, in the files that count."""
+    rows = [
+        (*question, said[-1].end_s, _ANSWERS[stands.state] if (stands := verdict(said)) else "disputed")
+        for question, said in voices(decisions).items()
+    ]
+    schema = {"recording_id": pl.String, "start_s": pl.Float64, "label": pl.String, "end_s": pl.Float64}
+    answers = pl.DataFrame(rows, schema=pl.Schema(schema | {"status": STATUS}), orient="row")
+    files = results.files.filter("counted").select("recording_id", "file_id", pl.col("^counted_.*_s$"))
+    middle_s = (pl.col("start_s") + pl.col("end_s")) / 2
+    return (
+        answers.join(files, on="recording_id")
+        .filter(middle_s.is_between("counted_from_s", "counted_to_s", closed="left"))
+        .select("file_id", "label", "start_s", "end_s", "status")
+    )
+
+
+def chosen_files(results: Results, selection: Selection) -> pl.DataFrame:
+    """The recordings that count and that overlap the selection's site and period, each site's in order."""
+    files = results.files.filter("counted", _is_chosen(selection))
+    return files.sort("site", "local_start_time", "input_folder", "file", nulls_last=True)
+
+
+def detections(
+    results: Results,
+    labels: Sequence[str],
+    selection: Selection,
+    answers: pl.DataFrame,
+    file_ids: Collection[str],
+) -> pl.DataFrame:
+    """The `score` and `status` of each window and label that the model or a person found in these files.
+
+    Those that people rejected are among them. Of the selection, only its scores apply.
+    """
+    answers = answers.filter(pl.col("label").is_in(labels), pl.col("file_id").is_in(list(file_ids)))
+    scored = [label for label in labels if label in results.labels]
+    windows = results.scan_windows(file_ids).filter("counted")
+    windows = windows.select("file_id", "start_s", "end_s", *scored, *(f"{label}_score" for label in scored))
+    windows, keys = windows.collect().lazy(), ["file_id", "label", "start_s"]
+    by_score = selection.min_score is not None or selection.max_score is not None
+
+    def of_label(label: str) -> pl.LazyFrame:
+        found = selection.in_scores(label) if by_score else pl.col(label) == 1
+        is_answered = pl.col("file_id").is_in(answers.filter(label=label)["file_id"].to_list())
+        return windows.filter(found | is_answered).select(
+            "file_id", "start_s", "end_s", label=pl.lit(label), score=f"{label}_score", found=found
+        )
+
+    nothing = answers.clear().drop("status").with_columns(score=pl.lit(0, pl.Float32), found=False)
+    rows = pl.concat([nothing.lazy(), *map(of_label, scored)], how="diagonal")
+    # A highest score asks for a band of scores, which a person's answer must not widen.
+    is_heard = pl.col("status").is_in(["confirmed", "disputed"]) & (selection.max_score is None)
+    return (
+        rows.join(answers.lazy(), on=keys, how="full", coalesce=True)
+        .filter(pl.col("found") | is_heard)
+        .select(
+            pl.col("file_id", "start_s", "score"),
+            pl.col("label").cast(pl.Enum(labels)),
+            end_s=pl.coalesce("end_s", "end_s_right"),
+            status=pl.col("status").fill_null("unchecked"),
+        )
+        .collect()
+    )
+
+
+def time_at(seconds: str) -> pl.Expr:
+    """On the site's clock, for rows that have their file's `local_start_time`."""
+    return pl.col("local_start_time") + pl.duration(
+        microseconds=(pl.col(seconds) * 1e6).round().cast(pl.Int64)
+    )
+
+
+def events(
+    results: Results, labels: Sequence[str], selection: Selection, answers: pl.DataFrame
+) -> pl.DataFrame:
+    """Each event that reaches into the selection's site and period, whole, the most certain first.
+
+    `file`, `end_file` and `peak_file` are rows of `results.files`. The peak is the window to listen to.
+    """
+    found = [_runs(results, labels, selection, answers, files) for files in _batches(results, selection)]
+    table = pl.concat(found)
+    if selection.since:
+        table = table.filter(pl.col("end_time") > selection.since)
+    if selection.until:
+        table = table.filter(pl.col("time") < selection.until)
+    order = [CERTAINTY, -pl.col("score"), -pl.col("windows").cast(pl.Int64), "time", "file", "start_s"]
+    return table.sort([*order, "label"], nulls_last=True)
+
+
+def unchecked_peaks(
+    results: Results, label: str, selection: Selection, decisions: Iterable[Decision]
+) -> pl.DataFrame:
+    """The `recording_id` and `start_s` of the one window to ask about in each event, the highest first.
+
+    Any answer about it takes its event off this list. `duration_s` and `windows` are the event's.
+    """
+    unchecked = events(results, [label], selection, answers_table(results, decisions))
+    unchecked = unchecked.filter(status="unchecked")
+    return unchecked.select(
+        "duration_s",
+        "windows",
+        recording_id=results.files["recording_id"][unchecked["peak_file"]],
+        start_s="peak_start_s",
+    )
+
+
+def _is_chosen(selection: Selection) -> pl.Expr:
+    chosen = Selection(site=selection.site).in_place_and_time()
+    if selection.since:
+        chosen &= time_at("duration_s") > selection.since
+    if selection.until:
+        chosen &= pl.col("local_start_time") < selection.until
+    return chosen
+
+
+def _batches(results: Results, selection: Selection) -> Iterator[pl.DataFrame]:
+    """The chosen files, with all that run on from them, and never none at all.
+
+    `origin_s` places each on one line of time, which has no pause between files that follow each other,
+    and a long one between others.
+    """
+    from_s, to_s = pl.col("from_s"), pl.col("to_s")
+    pause_s = (time_at("from_s") - time_at("to_s").shift()).dt.total_microseconds() / 1e6
+    same = [pl.col(name).eq_missing(pl.col(name).shift()) for name in ("site", "recorder", "utc_offset_s")]
+    follows = pl.all_horizontal(*same, pause_s.is_between(-WINDOW_S, LONGEST_PAUSE_S)).fill_null(False)
+    files = (
+        results.files.lazy()
+        .with_row_index("number")
+        .filter("counted")
+        .with_columns(from_s="counted_from_s", to_s=pl.min_horizontal("counted_to_s", "duration_s"))
+        .sort("site", "recorder", "local_start_time", "number")
+        .with_columns(sequence=(~follows).cum_sum())
+        .filter(_is_chosen(selection).any().over("sequence"))
+        .select(
+            pl.col("file_id", "number", "site", "local_start_time"),
+            origin_s=(to_s - from_s).cum_sum() - to_s + pl.col("sequence") * 2 * WINDOW_S,
+            batch=(pl.col("recorded_s").cum_sum() // BATCH_S).first().over("sequence"),
+        )
+        .collect()
+    )
+    yield from files.partition_by("batch") or [files]
+
+
+def _runs(
+    results: Results, labels: Sequence[str], selection: Selection, answers: pl.DataFrame, files: pl.DataFrame
+) -> pl.DataFrame:
+    from_s, to_s = (pl.col("origin_s") + pl.col(edge) for edge in ("start_s", "end_s"))
+    is_first = (from_s - to_s.cum_max().shift().over("label") > _NEAR_S).fill_null(True)
+    score, is_rejected = pl.col("score").fill_null(-1), ~NOT_REJECTED
+    rows = (
+        detections(results, labels, selection, answers, files["file_id"].to_list())
+        .lazy()
+        .join(files.lazy(), on="file_id")
+        .sort("label", from_s)
+        .with_columns(event=is_first.cum_sum(), time=time_at("start_s"), end_time=time_at("end_s"))
+        .with_columns(
+            rejected_windows=is_rejected.sum().over("event"),
+            rejected_score=pl.when(is_rejected).then(score).max().over("event"),
+            windows=pl.len().over("event"),
+            # Confirmed windows come before disputed ones, and those before any score.
+            rank=score - 3 * CERTAINTY.to_physical().cast(pl.Float64),
+        )
+        .filter(NOT_REJECTED | (pl.col("rejected_windows") == pl.col("windows")))
+    )
+    peak = pl.col("rank").arg_max()
+    is_doubtful = (CERTAINTY == "unchecked") & (pl.col("rejected_score") >= pl.col("score"))
+    return (
+        rows.group_by("event")
+        .agg(
+            pl.col("label", "site", "time", "start_s", "windows", "^rejected_.*$").first(),
+            pl.col("end_time", "end_s").last(),
+            pl.col("score").max(),
+            pl.col("status").get(peak),
+            confirmed_windows=(pl.col("status") == "confirmed").sum(),
+            file=pl.col("number").first(),
+            end_file=pl.col("number").last(),
+            peak_file=pl.col("number").get(peak),
+            peak_start_s=pl.col("start_s").get(peak),
+            peak_end_s=pl.col("end_s").get(peak),
+        )
+        .with_columns(
+            status=pl.when(is_doubtful).then(pl.lit("doubtful", STATUS)).otherwise("status"),
+            duration_s=pl.coalesce(
+                (pl.col("end_time") - pl.col("time")).dt.total_microseconds() / 1e6,
+                pl.col("end_s") - pl.col("start_s"),
+            ),
+        )
+        .drop("event", "rejected_score")
+        .collect()
+    )

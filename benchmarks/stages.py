@@ -8,7 +8,7 @@ from typing import Any
 from unittest.mock import patch
 
 from woodnote.analysis import windows
-from woodnote.analysis.intervals import IntervalTable
+from woodnote.analysis.intervals import IntervalRows
 from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.model.front_end import FrontEnd
 from woodnote.model.model import Model
@@ -20,7 +20,7 @@ _STAGES = {
     "Quality flags": (windows, "window_flag"),
     "Mel bands": (FrontEnd, "window"),
     "Network, embedding and novelty": (Model, "predict_mel"),
-    "Indices and false-colour bands": (IntervalTable, "add"),
+    "Indices and false-colour bands": (IntervalRows, "add"),
 }
 
 

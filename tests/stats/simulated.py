@@ -140,4 +140,4 @@ def claims_falsely(seed, design):
     if design == "before and after":
         asked += [Comparison("road_m", "numbers", across="year"), COMPARISONS["years"]]
     found = conclusions_of(hours, list(dict.fromkeys(asked)), no_audio)
-    return any(each.supported for each in found.contrasts) or found.rankings[1].has_peak
+    return any(each.supported for each in found.contrasts) or found.rankings[0].has_peak

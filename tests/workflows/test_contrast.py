@@ -305,8 +305,7 @@ def test_a_report_asks_what_the_table_implies_and_finds_no_peak_in_a_tie(tmp_pat
     assert change.means.filter(pl.col("site").is_null())["mean"].to_list() == pytest.approx(
         [0.5333, 0.5333, 0.5333, 0.2333], abs=1e-3
     )
-    labels, hours, _ = found.rankings
-    assert (next(iter(labels.means)), labels.has_peak) == ("birds", True)
+    hours, _ = found.rankings
     assert (list(hours.means)[-1], hours.has_spread, hours.has_peak) == ("12", True, False)
     assert "Holm" in methods(found.contrasts)
     assert "masking" not in methods(found.contrasts)

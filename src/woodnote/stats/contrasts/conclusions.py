@@ -13,7 +13,7 @@ from woodnote.stats.contrasts.estimates import Contrast, contrasts
 from woodnote.stats.contrasts.hours import Hours, labels_of
 from woodnote.stats.contrasts.masking import Masking, measure_masking
 from woodnote.stats.contrasts.questions import Comparison, implied_comparisons
-from woodnote.stats.contrasts.rankings import Ranking, label_ranking, ranking
+from woodnote.stats.contrasts.rankings import Ranking, ranking
 from woodnote.stats.contrasts.regression import Values
 from woodnote.stats.corrections import AnsweredSample, read_samples
 from woodnote.stats.summaries import measures
@@ -40,8 +40,8 @@ def conclusions(
 ) -> Conclusions:
     """All that a report may claim. A caller that has `read_samples` already passes them.
 
-    That is each label in each comparison that the sites table implies, the commonest label, and the site and
-    the hour with the most of the commonest animal.
+    That is each label in each comparison that the sites table implies, and the site and the hour with the
+    most of the commonest animal.
     """
     labels = [measure for measure in measures(results) if measure.kind == "source"]
     people = "anthrophony" if labels_of(results, "anthrophony") else None
@@ -58,11 +58,10 @@ def conclusions_of(hours: Hours, comparisons: Sequence[Comparison], masking: Mas
         for asked in comparisons
         for contrast in contrasts(hours, asked, animals if asked.kind == "sound" else hours.measures, masking)
     ]
-    commonest = label_ranking(hours, hours.measures)
-    leading = max(animals or hours.measures, key=lambda measure: commonest.means[measure.name])
-    return allowing_for_all(
-        found, [commonest, ranking(hours, leading, "hour"), ranking(hours, leading, "site")]
+    leading = max(
+        animals or hours.measures, key=lambda measure: hours.windows.select(measure.total.sum()).item()
     )
+    return allowing_for_all(found, [ranking(hours, leading, "hour"), ranking(hours, leading, "site")])
 
 
 def masking_of(hours: Hours, audio: Path | None) -> Masking:

@@ -21,6 +21,7 @@ _SEED = 0
 _LEAST_TRIED = 10
 _MOST_UNREADABLE = 100
 _BATCH = 16
+_MOSTLY_QUIET = 0.5
 _MINUTE = ["file_id", "minute"]
 # A quiet window is taken from as near to the noisy one as there is any.
 _NEARNESS = (("bandwidth", "site", "hour"), ("bandwidth", "site"), ("bandwidth", "hour"), ("bandwidth",))
@@ -145,7 +146,11 @@ def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any
     of_minute = emptiest.filter(pl.col("others") == pl.min("others").over(_MINUTE)).partition_by(
         _MINUTE, as_dict=True
     )
-    quiet = windows.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
+    # Where the noise is nearly always about, what seems quiet is mostly noise that was missed.
+    of_sites = hours.windows.group_by("site").agg(share=pl.sum(f"about:{noise}") / pl.sum("recorded_s"))
+    quieter = of_sites.filter(pl.col("share") <= pl.max_horizontal(pl.min("share"), _MOSTLY_QUIET))
+    quiet = windows.join(quieter, on="site", how="semi", maintain_order="left")
+    quiet = quiet.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
     near = [quiet.partition_by(keys, as_dict=True) for keys in _NEARNESS]
 
     def any_of(rows: pl.DataFrame) -> dict[str, Any]:

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from woodnote.annotations.reviewed import decision_clips, reviewed_clips
-from woodnote.annotations.store import Decision, Recording, Store, is_store, standing
+from woodnote.annotations.store import Decision, Recording, Store, is_store
 from woodnote.errors import WoodnoteError
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 
 def recorded(path, content=b"some audio"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
-    return Recording(recording_id(path, None), path, None)
+    return Recording(bytes_id(path, None), path, None)
 
 
 def say(store, recording, label="birds", state="present", start_s=0.0, reviewer="one"):
@@ -43,14 +43,12 @@ def test_reading_creates_no_file(store):
     assert not is_store(store.path)
 
 
-def test_the_last_word_stands_until_it_is_undone(store, audio):
+def test_a_decision_stays_until_it_is_undone(store, audio):
     say(store, audio)
-    later = say(store, audio, state="absent", reviewer="two")
-    assert [(d.state, d.reviewer) for d in standing(store.decisions())] == [("absent", "two")]
-    assert store.tally() == {"birds": {"absent": 1}}
+    later = say(store, audio, state="absent")
+    assert [d.state for d in store.decisions()] == ["present", "absent"]
     store.undo(later)
-    assert [(d.state, d.reviewer) for d in standing(store.decisions())] == [("present", "one")]
-    assert store.tally() == {"birds": {"present": 1}}
+    assert [d.state for d in store.decisions()] == ["present"]
 
 
 def test_clips_keep_present_absent_and_unknown_apart(store, audio):

@@ -9,7 +9,7 @@ import pytest
 from tests.recordings.recorders import noise, read_all, wav
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.discovery import find_recordings, locate
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs links, pipes or arbitrary names")
 
@@ -75,7 +75,7 @@ def test_broken_links_and_pipes_are_reported_and_never_waited_for(tmp_path):
     (tmp_path / "gone.wav").symlink_to("nowhere")
     os.mkfifo(tmp_path / "pipe.wav")
     for found, cause in zip(find_recordings([tmp_path]), ["No such file", "not an ordinary"], strict=True):
-        assert recording_id(found.path, None)
+        assert bytes_id(found.path, None)
         with pytest.raises(RecordingError, match=cause):
             read_all(found.path)
 
@@ -105,6 +105,6 @@ def test_an_id_survives_a_move_but_not_another_time_or_other_audio(tmp_path):
     (tmp_path / "a.wav").write_bytes(wav(noise(3)))
     (tmp_path / "other.wav").write_bytes(wav(noise(3, seed=1)))
     shutil.copy(tmp_path / "a.wav", tmp_path / "moved.wav")
-    first = recording_id(tmp_path / "a.wav", dawn)
-    assert first == recording_id(tmp_path / "moved.wav", dawn)
-    assert first not in (recording_id(tmp_path / "a.wav", dusk), recording_id(tmp_path / "other.wav", dawn))
+    first = bytes_id(tmp_path / "a.wav", dawn)
+    assert first == bytes_id(tmp_path / "moved.wav", dawn)
+    assert first not in (bytes_id(tmp_path / "a.wav", dusk), bytes_id(tmp_path / "other.wav", dawn))

@@ -8,13 +8,17 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+import soundfile
 from polars.testing import assert_frame_equal
 
 import woodnote
 from tests.released.audio import write_recording, write_recordings
 from woodnote.annotations.read import read_labels
+from woodnote.annotations.store import Decision
 from woodnote.columns import Column
 from woodnote.indices.presets import PRESETS
+from woodnote.results.audio_paths import as_analysed
+from woodnote.results.labels_file import find_store
 
 FROZEN = Path(__file__).with_name("7a1272a")
 
@@ -53,6 +57,27 @@ def test_the_labels_open_whole(survey):
     assert_frame_equal(rows("labels.csv"), rows(FROZEN / "expected" / "labels.csv"))
     labels = read_labels("results-labels.sqlite")
     assert (len(labels.clips), set(labels.labels)) == (10, {"birds", "chainsaw"})
+
+
+def test_the_labels_follow_recordings_that_were_converted_before_any_later_release_saw_them(survey):
+    for wav in Path("recordings").rglob("2*.wav"):
+        soundfile.write(wav.with_suffix(".flac"), *soundfile.read(wav, dtype="int16"))
+        wav.unlink()
+    for out in ("results", "new"):
+        results = woodnote.analyze("recordings", out, index_seconds=10, report=False)
+        decisions = find_store(results).decisions()
+        assert results.files["counted"].sum() == expected("results", "files")["counted"].sum()
+        assert decisions and {d.recording_id for d in decisions} <= set(results.files["recording_id"])
+        assert len(read_labels("results-labels.sqlite").clips) == 10
+
+
+def test_a_new_analysis_keeps_the_ids_that_ordered_a_random_sample(survey):
+    released = woodnote.open_results("adapted")
+    file, model = released.files.filter("counted").row(0, named=True), released.settings.model_fingerprint
+    answer = Decision(file["recording_id"], 0, 5, "birds", "present", "one", model)
+    find_store(released).add(as_analysed(released, file), [answer])
+    again = woodnote.analyze("recordings", "again", model="adapted.woodnote", report=False)
+    assert again.files["recording_id"].to_list() == released.files["recording_id"].to_list()
 
 
 def test_an_adapted_model_gives_the_scores_that_it_gave(survey):

@@ -60,8 +60,12 @@ def assert_sound(out):
             assert {key[:2] for key in keys} == analysed
 
 
-def assert_same_results(out, expected):
+def assert_same_results(out, expected, *, edited=False):
+    """An `edited` file keeps the recording_id that it had."""
     assert_sound(out)
     tables, expected_tables = plain_tables(out), plain_tables(expected)
     for table in TABLES:
-        assert_frame_equal(tables[table], expected_tables[table], check_exact=True)
+        columns = pl.exclude("recording_id") if edited else pl.all()
+        assert_frame_equal(
+            tables[table].select(columns), expected_tables[table].select(columns), check_exact=True
+        )

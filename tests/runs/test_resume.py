@@ -11,6 +11,7 @@ from tests.runs.recordings import assert_same_results, assert_sound, name, plain
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model, save_model
 from woodnote.results import writing
+from woodnote.results.audio_paths import as_analysed
 from woodnote.runs import work
 
 
@@ -54,21 +55,24 @@ def test_only_new_changed_and_failed_files_are_done_again(card, out, hazards, un
     summary = analyze(card, out)
     assert hazards.take_analysed() == [name(0), name(9), "broken.wav"]
     assert (len(summary.rows), summary.new, summary.earlier, len(summary.skipped)) == (6, 2, 3, 1)
-    assert_same_results(out, undisturbed(card))
+    assert_same_results(out, undisturbed(card), edited=True)
 
 
-def test_a_file_that_is_overwritten_with_rubbish_loses_its_old_rows(card, out, undisturbed):
+def test_an_unreadable_file_of_the_next_card_erases_nothing(card, out):
     analyze(card, out)
+    before = plain_tables(out)["windows"]
     (card / "oak" / name(0)).write_bytes(b"rubbish")
-    analyze(card, out)
-    assert_same_results(out, undisturbed(card))
+    for _ in range(2):
+        summary = analyze(card, out)
+        assert (len(summary.skipped), summary.missing, plain_tables(out)["files"].height) == (1, 1, 5)
+    assert plain_tables(out)["windows"].equals(before)
 
 
 def test_missing_files_and_folders_keep_their_rows(card, out, undisturbed):
     expected = undisturbed(card)
     analyze(card, out)
     (card / "oak" / name(0)).unlink()
-    assert analyze(card, out).others == 1
+    assert analyze(card, out).missing == 1
     shutil.rmtree(card / "oak")
     with pytest.raises(WoodnoteError, match="no recordings"):
         analyze(card, out)
@@ -94,7 +98,7 @@ def test_a_drive_that_vanishes_in_mid_run_costs_no_rows_and_the_next_run_complet
     assert plain_tables(out)["windows"].filter(file=f"oak/{name(3)}").equals(before)
     card.with_name("unplugged").rename(card)
     analyze(card, out)
-    assert_same_results(out, undisturbed(card))
+    assert_same_results(out, undisturbed(card), edited=True)
 
 
 def test_a_read_that_the_drive_cut_short_is_not_taken_for_a_short_file(card, out, undisturbed):
@@ -141,7 +145,7 @@ def test_a_file_that_moved_and_grew_or_was_renamed_replaces_its_rows(card, out, 
     write_wav(moved / "oak" / name(0), seconds=11)
     (moved / "oak" / name(1)).rename(moved / "oak" / name(30))
     analyze(moved, out)
-    assert_same_results(out, undisturbed(moved))
+    assert_same_results(out, undisturbed(moved), edited=True)
 
 
 def test_a_copied_folder_is_kept_beside_its_original_and_counted_once(card, out):
@@ -156,9 +160,9 @@ def test_another_card_with_the_same_names_and_one_equal_file_displaces_nothing(c
     analyze(card, out)
     other = card.rename(card.with_name("other card"))
     for number in (1, 2, 3):
-        write_wav(other / "oak" / name(number), seconds=3)
+        write_wav(other / f"{number}.wav").replace(other / "oak" / name(number))
     analyze(other, out)
-    assert plain_tables(out)["files"].filter(input_folder=str(card)).height == 4
+    assert plain_tables(out)["files"].filter(input_folder=str(card)).height == 3
 
 
 def test_equal_audio_from_another_time_is_no_move(card, out):
@@ -190,10 +194,9 @@ def test_cards_of_two_recorders_in_one_reader_stay_apart(tmp_path, out, hazards)
     assert [insert("A1"), insert("B2"), insert("A1")] == [2, 2, 0]
     assert_sound(out)
     results = woodnote.open_results(out)
-    at_hand = [
-        (recorder[-2:], results.audio_path(file_id).exists())
-        for file_id, recorder in results.files.select("file_id", "recorder").rows()
-    ]
+    files = results.files.iter_rows(named=True)
+    at_hand = [(file["recorder"], as_analysed(results, file).is_at_its_path()) for file in files]
+    assert set(results.files["input_folder"]) == {str(reader)}
     assert sorted(at_hand) == [("A1", True)] * 2 + [("B2", False)] * 2
 
 
@@ -213,7 +216,7 @@ def test_cards_without_headers_in_one_reader_stay_apart(tmp_path, out, seconds, 
         return summary.new, summary.displaced
 
     (reader := tmp_path / "reader").mkdir()
-    assert [insert(card) for card in (0, 1, 2, 0, 1)] == [(2, 0), (2, 2), (2, 2), (0, 2), (0, 2)]
+    assert [insert(card) for card in (0, 1, 2, 0, 1)] == [(2, 0), (2, 2), (2, 2), (0, 0), (0, 0)]
     assert_sound(out)
     files = woodnote.open_results(out).files
     assert (files["recording_id"].n_unique(), files["counted"].sum(), files["site"].n_unique()) == (6, 6, 3)
@@ -253,7 +256,7 @@ def test_a_folder_of_edited_files_is_no_other_card(tmp_path, out, undisturbed, r
     for path in write_card(card, seconds=seconds, recorder=recorder):
         path.write_bytes(path.read_bytes()[:100] + bytes(100) + path.read_bytes()[200:])
     analyze(card, out)
-    assert_same_results(out, undisturbed(card))
+    assert_same_results(out, undisturbed(card), edited=True)
 
 
 def test_a_folder_that_could_not_be_listed_loses_its_row_once_it_can(card, out, monkeypatch, undisturbed):

@@ -13,11 +13,11 @@ from woodnote.sites.placement import COPY, place
 
 SCHEMA = {
     **dict.fromkeys(["file_id", "file", "input_folder", "recording_id", "recorder"], pl.String),
-    **dict.fromkeys(["status", "problem", "clock_problem", "time_source"], pl.String),
+    **dict.fromkeys(["status", "problem", "clock_problem", "time_source", "edit_of"], pl.String),
     **dict.fromkeys(["latitude", "longitude", "duration_s"], pl.Float64),
     "start_clock": pl.Datetime("us"),
     "clock_offset_s": pl.Int32,
-    "audio_checksum": pl.Int64,
+    **dict.fromkeys(["audio_checksum", "card"], pl.Int64),
 }
 SHENNONGJIA = {"latitude": 31.49, "longitude": 110.3}
 
@@ -244,6 +244,9 @@ ORIGINAL = file("ridge/a.wav", recorder="S4A00001", audio_checksum=1, recording_
         (file("x/a.mp3", recorder="S4A00001", audio_checksum=2, duration_s=60.04), True),
         (file("x/a.flac", recorder="S4A00001", audio_checksum=2, duration_s=20, status="partial"), True),
         (file("ridge/a.opus", audio_checksum=2), True),
+        (file("x/a.mp3", audio_checksum=2, edit_of="same bytes"), True),
+        (file("ridge/a_owl.wav", audio_checksum=2, duration_s=3), True),
+        (file("ridge/a_right.wav", audio_checksum=2), False),
         (file("x/a.wav", audio_checksum=2), False),
         (file("x/a.flac", audio_checksum=2), False),
         (file("x/a.flac", recorder="S4A00002", audio_checksum=2), False),

@@ -17,7 +17,7 @@ from woodnote.errors import RecordingError
 from woodnote.recordings.audio import AudioStream, Block, open_audio, resampled
 from woodnote.recordings.decoders.choice import UndecodedError
 from woodnote.recordings.discovery import FoundFile
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import Sketch, bytes_id, sound_id, sound_of
 from woodnote.recordings.metadata import read_metadata
 
 OnProgress = Callable[[float], None]
@@ -34,7 +34,7 @@ def analyze_recording(
     `on_progress` gets the seconds of audio done since its last call.
     """
     _keep_freed_memory()
-    row = _describe(found)
+    row = describe(found)
     try:
         with open_audio(found.path, channel=settings.channel) as stream:
             row = replace(row, sample_rate=stream.sample_rate, channels=stream.channels)
@@ -47,14 +47,16 @@ def analyze_recording(
         return RecordingRows(replace(row, problem=str(error)))
 
 
-def _describe(found: FoundFile) -> FileRow:
+def describe(found: FoundFile) -> FileRow:
     """The row of a file whose audio has not been analysed: skipped, with no problem named yet."""
     metadata = read_metadata(found)
+    identity = bytes_id(found.path, metadata.start_clock)
     return FileRow(
         file_id=file_id(found.input_folder, found.file),
         file=found.file,
         input_folder=found.input_folder,
-        recording_id=recording_id(found.path, metadata.start_clock),
+        recording_id=identity,
+        bytes_id=identity,
         size_bytes=found.size_bytes,
         modified_ns=found.modified_ns,
         start_clock=metadata.start_clock,
@@ -82,10 +84,11 @@ def analyze_stream(
     for rows in tables.values():
         blocks = rows.listen(blocks)
     flagged_s: dict[str, float] = defaultdict(float)
-    done = 0
+    sketch, done = Sketch(), 0
     for window in read_windows(resampled(blocks, rate_hz, RATE_HZ), rate_hz):
         for rows in tables.values():
             rows.add(window)
+        sketch.add(window.start, window.power)
         if window.flag and not window.is_fragment:
             flagged_s[window.flag] += len(window.samples) / RATE_HZ
         if on_progress:
@@ -103,15 +106,22 @@ def analyze_stream(
         short = f"It holds only {stream.duration_s:.3g} s of audio, and {MIN_WINDOW_S} s is needed."
         return RecordingRows(replace(row, problem=_sentences(stream.problem, short)))
     notes = file_notes(
-        flagged_s, rate_hz=rate_hz, clipped_share=stream.clipped_share, triggered=stream.triggered
+        flagged_s,
+        rate_hz=rate_hz,
+        clipped_share=stream.clipped_share,
+        triggered=stream.triggered,
+        time_expansion=stream.time_expansion,
     )
+    sound = sound_of(stream.checksum, stream.duration_s)
     row = replace(
         row,
+        recording_id=sound_id(sound, row.start_clock) if sound else row.recording_id,
+        sketch=sketch.excerpt(),
         status="partial" if stream.problem else "ok",
         problem=_sentences(stream.problem, *notes.values()),
         flags=";".join(notes) or None,
     )
-    return RecordingRows(row, {name: rows.finish(stream.duration_s) for name, rows in tables.items()})
+    return RecordingRows(row, {name: rows.finish(stream.duration_s) for name, rows in tables.items()}, sketch)
 
 
 def _sentences(*sentences: str | None) -> str | None:

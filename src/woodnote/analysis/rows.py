@@ -11,15 +11,17 @@ from typing import Annotated, Any, Literal, get_args
 from numpy.typing import NDArray
 
 from woodnote.columns import Column, Table
+from woodnote.recordings.fingerprints import Sketch
 
 Status = Literal["ok", "partial", "skipped"]
 # Columns of one length. A missing number is NaN; text is an object array in which None is missing.
 Columns = dict[str, NDArray[Any]]
 
 
-def file_id(input_folder: Path | str, file: str) -> str:
+def file_id(input_folder: Path | str, file: str, card: int = 1) -> str:
     """Twelve characters that name one file of one input folder, and join the three tables."""
-    digest = hashlib.blake2b(os.fsencode(f"{input_folder}\0{file}"), digest_size=10).digest()
+    place = f"{input_folder}\0{file}" + (f"\0{card}" if card > 1 else "")
+    digest = hashlib.blake2b(os.fsencode(place), digest_size=10).digest()
     return base64.b32encode(digest)[:12].decode("ascii").lower()
 
 
@@ -49,6 +51,12 @@ class FileRow:
     status: Annotated[Status, "ok, partial or skipped", "", "string"]
     problem: Annotated[str | None, "Why it is partial or skipped, and any limit of its analysis"] = None
     flags: Annotated[str | None, "Faults of its audio, joined by semicolons"] = None
+    card: Annotated[
+        int | None, "1, and one more for each card that brought other recordings to its paths"
+    ] = 1
+    edit_of: Annotated[str | None, "The recording_id of a trimmed, lossy or louder form of it"] = None
+    bytes_id: Annotated[str | None, "A hash that recognises the file without decoding it"] = None
+    sketch: Annotated[str | None, "A fingerprint that recognises its sound after an edit"] = None
 
 
 def _column(name: str, hint: Any) -> Column:
@@ -68,3 +76,4 @@ class RecordingRows:
 
     file: FileRow
     tables: dict[str, Columns] = field(default_factory=dict)
+    sketch: Sketch = field(default_factory=Sketch)

@@ -7,14 +7,15 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast
 
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import locate, storable
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.identity import Recording as Recording
+from woodnote.recordings.identity import recognise
 from woodnote.storage import relative_path
 
 FORMAT_VERSION = 2
@@ -77,22 +78,6 @@ class Decision:
         return self.recording_id, self.start_s, self.label
 
 
-@dataclass(frozen=True)
-class Recording:
-    """A recording and where it was last seen."""
-
-    recording_id: str
-    path: Path
-    start_clock: datetime | None
-
-    def is_at(self, path: Path) -> bool:
-        """Whether `path` holds this recording, and not another card's file of the same name."""
-        try:
-            return path.is_file() and recording_id(path, self.start_clock) == self.recording_id
-        except OSError:
-            return False
-
-
 def is_store(path: Path) -> bool:
     """Whether `path` is a SQLite file, which is how a store differs from other kinds of labels."""
     try:
@@ -110,12 +95,12 @@ def standing(decisions: Iterable[Decision]) -> list[Decision]:
 class Store:
     """The file at `path`, which the first decision creates. Threads and processes may share it.
 
-    Once it has seen its file, or if it `must_exist`, it refuses to read or write while the file is missing.
+    Once it has seen its file, it refuses to read or write while the file is missing.
     """
 
-    def __init__(self, path: Path, *, must_exist: bool = False) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        self._must_exist = must_exist or os.path.lexists(self.path)
+        self._must_exist = os.path.lexists(self.path)
 
     def add(self, recording: Recording, decisions: Sequence[Decision]) -> list[int]:
         """Save all of the decisions about one recording or none, and return the ids that undo them."""
@@ -135,7 +120,8 @@ class Store:
             self._place(database, recordings)
             for decision in decisions:
                 before = [_decision(row) for row in database.execute(earlier, vars(decision))]
-                if only_new and [d for d in before if d.reviewer == decision.reviewer][-1:] == [decision]:
+                own = [d for d in before if d.reviewer == decision.reviewer and not d.settles]
+                if only_new and own[-1:] == [decision]:
                     continue
                 # A correction comes after what it corrects, even if this computer's clock is behind.
                 time = max([_now(), *(d.decided_at for d in before)])
@@ -148,7 +134,9 @@ class Store:
 
         Done again, it adds only what was decided or undone there since.
         """
-        theirs, ours = other.recordings(), self.recordings()
+        theirs = other.recordings()
+        # The two files may have met one recording in different formats.
+        ours = recognise(theirs.values(), self.recordings().values(), same_start=True)
         with other._reading() as source:
             rows = [dict(row) for row in source.execute("SELECT * FROM decisions ORDER BY id")]
         same = f"{_QUESTION} AND reviewer = :reviewer AND state = :state AND decided_at = :decided_at"
@@ -160,6 +148,8 @@ class Store:
             self._place(database, [theirs[identity] for identity in theirs.keys() - ours.keys()])
             [last] = database.execute("SELECT max(id) FROM decisions").fetchone()
             for row in rows:
+                if known := ours.get(row["recording_id"]):
+                    row["recording_id"] = known.recording_id
                 if not database.execute(undo, row | {"last": last}).rowcount:
                     database.execute(_INSERT, row)
                     new += row["undone_at"] is None
@@ -184,34 +174,26 @@ class Store:
         with self._reading() as database:
             return list(map(_decision, database.execute(query, {"recording": recording, "label": label})))
 
-    def tally(self) -> dict[str, dict[State, int]]:
-        """For each label, how many windows stand in each state."""
-        query = """SELECT label, state, count(*) FROM decisions WHERE id IN (
-                SELECT max(id) FROM decisions WHERE undone_at IS NULL GROUP BY recording_id, start_s, label
-            ) GROUP BY label, state"""
-        counts: dict[str, dict[State, int]] = {}
-        with self._reading() as database:
-            for label, state, count in database.execute(query):
-                counts.setdefault(label, {})[state] = count
-        return counts
+    def format_version(self) -> int:
+        with self._explaining("read"), closing(self._connect(self._is_there())) as database:
+            return self._version(database)
 
-    def last_decided(self) -> dict[str, str]:
-        """When each recording was last labelled, as ISO 8601 in UTC."""
-        query = "SELECT recording_id, max(decided_at) FROM decisions GROUP BY recording_id"
-        with self._reading() as database:
-            return dict(map(tuple, database.execute(query)))
+    def missing(self) -> WoodnoteError:
+        return WoodnoteError(
+            f"The labels file {self.path} has been moved or deleted. Put it back, or give its new place to "
+            "`woodnote review` with `labels=`."
+        )
 
     def recordings(self) -> dict[str, Recording]:
         """Each recording by its id, followed if it has moved together with the store."""
-        query = "SELECT recording_id, path, path_from_store, start_clock FROM recordings"
         found = {}
         with self._reading() as database:
-            for identity, absolute, relative, clock in database.execute(query):
+            for identity, absolute, relative, clock, *prints in database.execute("SELECT * FROM recordings"):
                 start_clock = datetime.fromisoformat(clock) if clock else None
-                recording = Recording(identity, locate(absolute, ""), start_clock)
+                known = Recording(identity, locate(absolute, ""), start_clock, *prints)
                 beside = Path(os.path.normpath(locate(self.path.parent, relative)))
-                moved = beside != recording.path and recording.is_at(beside)
-                found[identity] = Recording(identity, beside, start_clock) if moved else recording
+                moved = beside != known.path and known.is_at(beside)
+                found[identity] = replace(known, path=beside) if moved else known
         return found
 
     def _place(self, database: sqlite3.Connection, recordings: Iterable[Recording]) -> None:
@@ -219,8 +201,8 @@ class Store:
             paths = str(recording.path), relative_path(recording.path, self.path.parent)
             clock = recording.start_clock and recording.start_clock.isoformat()
             database.execute(
-                "REPLACE INTO recordings VALUES (?, ?, ?, ?, NULL, NULL)",
-                (recording.recording_id, *map(storable, paths), clock),
+                "REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?)",
+                (recording.recording_id, *map(storable, paths), clock, recording.bytes_id, recording.sound),
             )
 
     @contextmanager
@@ -259,10 +241,7 @@ class Store:
             self._must_exist = True
             return True
         if expected:
-            raise WoodnoteError(
-                f"The labels file {self.path} has been moved or deleted. Put it back, or run the command "
-                "again with `labels=` and its new place."
-            )
+            raise self.missing()
         return False
 
     def _version(self, database: sqlite3.Connection) -> int:

@@ -33,6 +33,10 @@ class _Run:
     sites: options.Sites = None
     timezone: options.Timezone = None
     clock_offset: options.ClockOffset = None
+    labels: Annotated[
+        Path | None,
+        typer.Option("--labels", metavar="FILE", help="The labels file of an earlier analysis elsewhere."),
+    ] = None
     workers: Annotated[
         int | None,
         typer.Option("--workers", metavar="N", help="The most processes to use. [default: every core]"),
@@ -89,6 +93,9 @@ class _Run:
 @dataclass(kw_only=True)
 class _Analyze(_Run):
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Folders of recordings, or files.")]
+    drop_missing: Annotated[
+        bool, typer.Option("--drop-missing", help="Remove the rows of files that are no longer in INPUT.")
+    ] = False
 
 
 @dataclass(kw_only=True)
@@ -115,6 +122,7 @@ def analyze(given: _Analyze) -> None:
             results = woodnote.analyze(
                 given.inputs,
                 **given.arguments(),
+                drop_missing=given.drop_missing,
                 on_progress=bar.enter_context(progress("Analysing", "hours", decimals=1)),
                 on_summary=show_summary,
             )

@@ -24,13 +24,15 @@ def summary_lines(summary: "RunSummary", out: Path) -> Iterator[str]:
         audio, elapsed = duration(summary.new_s), duration(summary.elapsed_s)
         yield f"  {summary.new:,} new, with {audio} of audio, in {elapsed}."
     if summary.earlier:
-        moved = f", of which {summary.moved:,} had moved" if summary.moved else ""
+        moved = f", of which {summary.moved:,} had moved or been converted" if summary.moved else ""
         yield f"  {summary.earlier:,} already done{moved}."
     yield from problem_lines(summary)
     if max(len(skipped), len(partial)) > _LISTED:
         yield f'To list them all: woodnote export "{out}" --table files --to files.csv'
-    if summary.others:
-        yield f"The results also keep {_files(summary.others)} from earlier runs."
+    if summary.dropped:
+        yield f"Removed the rows of {_files(summary.dropped)} that the input no longer holds."
+    if kept := summary.others + summary.missing:
+        yield f"The results also keep {_files(kept)} from earlier runs."
 
 
 def batch_lines(summary: "RunSummary") -> Iterator[str]:
@@ -44,8 +46,8 @@ def batch_lines(summary: "RunSummary") -> Iterator[str]:
 def problem_lines(summary: "RunSummary") -> Iterator[str]:
     if summary.displaced:
         yield (
-            f"Another card: {_files(summary.displaced)} had the names of other recordings, whose rows are "
-            "kept as an earlier card. If you edited the files instead, analyse into a new folder."
+            f"Another card: {_files(summary.displaced)} had the names of earlier recordings, and another "
+            "sound or start. The results hold both cards."
         )
     yield from _listed("Skipped", summary.skipped)
     yield from _listed("Analysed in part, or repaired", summary.partial)

@@ -26,6 +26,8 @@ class FoundFile:
     file: str
     size_bytes: int
     modified_ns: int
+    # When the system last changed it. Unlike the file time, no copying program sets this back.
+    changed_ns: int = 0
 
     @property
     def input_folder(self) -> str:
@@ -141,4 +143,4 @@ def _found(root: Path, file: str, entry: Path | os.DirEntry[str]) -> FoundFile:
         status = entry.stat()
     except OSError:  # a broken link, or a file that has just gone: reading it will say so
         return FoundFile(root, storable(file), 0, 0)
-    return FoundFile(root, storable(file), status.st_size, status.st_mtime_ns)
+    return FoundFile(root, storable(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from woodnote.annotations.store import Recording
+import polars as pl
+
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.discovery import locate
+from woodnote.recordings.fingerprints import sound_of
+from woodnote.recordings.identity import Recording, is_as_long
 
 if TYPE_CHECKING:
     from woodnote.results.reading import Results
 
 
 def as_analysed(results: "Results", file: Mapping[str, Any]) -> Recording:
-    return Recording(file["recording_id"], results.audio_path(file["file_id"]), file["start_clock"])
+    path, sound = results.audio_path(file["file_id"]), sound_of(file["audio_checksum"], file["duration_s"])
+    return Recording(file["recording_id"], path, file["start_clock"], file["bytes_id"], sound)
 
 
 def find_recording(results: "Results", file: Mapping[str, Any], audio: Path | None = None) -> Recording:
     """Look where it was analysed, in the folder `audio`, and beside the results, as they often move together.
 
-    Only a file with the analysed recording's id is taken.
+    Only the file that was analysed is taken, or else a copy of it.
     """
     analysed = as_analysed(results, file)
     name = Path(file["input_folder"]).name
@@ -28,7 +33,13 @@ def find_recording(results: "Results", file: Mapping[str, Any], audio: Path | No
     folders = [*given, results.path.parent / name, results.path / name]
     for path in (analysed.path, *(locate(folder, file["file"]) for folder in folders)):
         if analysed.is_at(path):
-            return Recording(analysed.recording_id, path, analysed.start_clock)
+            return replace(analysed, path=path)
+    copies = results.files.filter(
+        pl.col("copy_of") == file["file_id"], is_as_long(pl.lit(file["duration_s"]))
+    )
+    for copy in (as_analysed(results, row) for row in copies.iter_rows(named=True)):
+        if copy.is_at_its_path():
+            return copy.named(analysed.recording_id)
     if os.path.isfile(analysed.path):  # noqa: PTH113 (Path.is_file raises on a drive that fails)
         raise RecordingError(
             f"{analysed.path} is not the recording that was analysed: it has changed, or this is another "

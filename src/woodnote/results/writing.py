@@ -37,12 +37,12 @@ class ResultsWriter:
         self._superseded: set[str] = set()
         self._save_at = time.monotonic() + SAVE_EVERY_S
 
-    def add(self, rows: RecordingRows, *, supersedes: Collection[str] = ()) -> None:
-        """Add a recording, in place of any rows that it had under its own file_id or under these."""
+    def add(self, rows: RecordingRows) -> None:
+        """Add a recording, in place of any rows that its file_id had."""
         file_id = rows.file.file_id
-        if rows.file.status == "skipped" and self.rows.get(file_id) == rows.file and not supersedes:
+        if rows.file.status == "skipped" and self.rows.get(file_id) == rows.file:
             return
-        self.remove((file_id, *supersedes))
+        self.remove([file_id])
         self.rows[file_id] = rows.file
         self._added[file_id] = rows
         self._added_windows += len(rows.tables.get("windows", {}).get("start_s", ()))

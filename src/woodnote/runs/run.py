@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from woodnote.analysis.interface import Analyzer
-from woodnote.analysis.rows import FileRow, RecordingRows
+from woodnote.analysis.rows import FileRow
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile, find_recordings
-from woodnote.results.layout import SIMULATED, last_saved_ns
+from woodnote.results.layout import SIMULATED
 from woodnote.results.writing import ResultsWriter
 from woodnote.runs.interrupts import deferring_ctrl_c
-from woodnote.runs.plan import id_of, make_plan
+from woodnote.runs.plan import Plan
 from woodnote.runs.progress import OnProgress, Progress, estimate_seconds
 from woodnote.runs.runners import Runner
-from woodnote.runs.work import Listener, analyze_guarded, can_open, skipped_rows
+from woodnote.runs.work import Listener, analyze_guarded, skipped_rows
 from woodnote.storage import writing
 
 KILLED_WORKERS = (
@@ -31,9 +31,9 @@ _RUNNING = ".running"
 class RunSummary:
     """What became of the files found. Each has one of `rows`, and is new, done earlier or skipped.
 
-    `new_s` is the recorded time of the new ones. `moved` counts files that were recognised in a new place,
-    `displaced` those that lie where an earlier card's did, and `others` those that the results hold from
-    earlier runs and this one did not come across.
+    `new_s` is the recorded time of the new ones. `moved` counts those recognised in another place or format,
+    and `displaced` those that lie where an earlier card's did. Of the files from earlier runs, `missing` or
+    `dropped` counts those that have left the input folders, and `others` those from elsewhere.
     """
 
     rows: list[FileRow]
@@ -41,6 +41,8 @@ class RunSummary:
     new_s: float
     moved: int
     displaced: int
+    missing: int
+    dropped: int
     others: int
     elapsed_s: float
 
@@ -77,20 +79,22 @@ def update_results(
     on_progress: OnProgress | None = None,
     isolate: bool = False,
     is_premature: Callable[[FoundFile, FileRow], bool] | None = None,
+    searched: Sequence[Path] = (),
+    drop_missing: bool = False,
 ) -> RunSummary:
-    """Analyse what is new, changed or failed before. Rows that are `is_premature` are left out entirely."""
+    """Analyse what is new, changed or failed before. Rows that are `is_premature` are left out entirely.
+
+    `searched` are the folders of which `found` holds every recording.
+    """
     started = time.monotonic()
-    plan = make_plan(found, writer.rows, saved_ns=last_saved_ns(writer.folder))
-    writer.remove(plan.dropped)
-    writer.move(plan.moves)
-    rows = {file: writer.rows[id_of(file)] for file in plan.found if file not in plan.jobs}
+    plan = Plan(found, writer)
     new: list[FileRow] = []
 
     with _noting_crashes(writer.folder) as crashed, deferring_ctrl_c() as check_ctrl_c:
-        retried = (writer.rows.get(id_of(file)) for file in plan.jobs)
+        retried = map(plan.failed_before, plan.jobs)
         suspect = crashed or any(row and row.problem == KILLED_WORKERS for row in retried)
-        jobs = estimate_seconds(plan.jobs, open_files=not suspect)
-        progress = Progress(jobs, on_progress)
+        seconds = estimate_seconds(plan.jobs, open_files=not suspect)
+        progress = Progress(seconds, on_progress)
 
         def advanced(file: FoundFile, seconds: float) -> None:
             check_ctrl_c()
@@ -101,40 +105,36 @@ def update_results(
             writer.save_if_due()
 
         work = partial(analyze_guarded, settings=writer.settings, analyzers=analyzers)
-        with closing(runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)) as outcomes:
-            for file, outcome in outcomes:
-                result = outcome or skipped_rows(file, KILLED_WORKERS)
-                analysed = result.file.status != "skipped"
-                if not (is_premature and is_premature(file, result.file)):
-                    rows[file] = result.file
-                    if _store(file, result, writer, plan.jobs[file]) and analysed:
+        first = {file: seconds[file] for file in plan.jobs if plan.takes_a_path(file)}
+        for jobs in filter(None, (first, {file: seconds[file] for file in plan.jobs if file not in first})):
+            with closing(
+                runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)
+            ) as outcomes:
+                for file, outcome in outcomes:
+                    result = outcome or skipped_rows(file, KILLED_WORKERS)
+                    if not (is_premature and is_premature(file, result.file)) and plan.store(file, result):
                         new.append(result.file)
-                progress.finish(file, (result.file.duration_s or 0.0) if analysed else 0.0)
-                check_ctrl_c()
-        writer.save()
+                    analysed = result.file.status != "skipped"
+                    progress.finish(file, (result.file.duration_s or 0.0) if analysed else 0.0)
+                    check_ctrl_c()
+        plan.save()
+    plan.merge_conversions()
+    missing = plan.missing(searched)
+    others = len(writer.rows.keys() - {row.file_id for row in plan.rows.values()}) - len(missing)
+    if drop_missing:
+        writer.remove(missing)
 
     return RunSummary(
-        rows=[rows[file] for file in plan.found if file in rows],
+        rows=[plan.rows[file] for file in plan.found if file in plan.rows],
         new=len(new),
         new_s=sum(row.recorded_s or 0.0 for row in new),
         moved=plan.moved,
         displaced=plan.displaced,
-        others=len(writer.rows.keys() - {id_of(file) for file in plan.found}),
+        missing=0 if drop_missing else len(missing),
+        dropped=len(missing) if drop_missing else 0,
+        others=others,
         elapsed_s=time.monotonic() - started,
     )
-
-
-def _store(file: FoundFile, result: RecordingRows, writer: ResultsWriter, supersedes: list[str]) -> bool:
-    """A file whose drive has gone keeps the rows that it had, and is tried again by the next run."""
-    earlier = [writer.rows[old_id] for old_id in (id_of(file), *supersedes) if old_id in writer.rows]
-    if (
-        result.file.status == "skipped"
-        and any(row.status != "skipped" for row in earlier)
-        and not can_open(file)
-    ):
-        return False
-    writer.add(result, supersedes=supersedes)
-    return True
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from woodnote.recordings.identity import SUFFIX
+
 _MONTH = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 )
@@ -61,7 +63,15 @@ def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
     site = (
         pl.when(several & recorder.is_not_null()).then(pl.format("{} ({})", name, recorder)).otherwise(name)
     )
-    return files.with_columns(site=site).drop("_path")
+    # Two cards that agree in a file's name and start came from two recorders.
+    card, stem = pl.col("card").fill_null(1), pl.col("file").str.replace(SUFFIX, "")
+    rivals = card.filter(sound).n_unique().over("input_folder", stem, "start_clock", "recorder") > 1
+    site = (
+        pl.when(pl.col("_rivals").any().over("_path", "recorder"))
+        .then(pl.format("{} (card {})", site, card))
+        .otherwise(site)
+    )
+    return files.with_columns(_rivals=rivals).with_columns(site=site).drop("_path", "_rivals")
 
 
 def _spans(files: pl.DataFrame, sound: pl.Expr) -> list[_Span]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from woodnote.errors import WoodnoteError
+from woodnote.recordings.identity import with_copies
 from woodnote.recordings.metadata import UNSET_CLOCK
 from woodnote.sites.clocks import (
     FROM_CONFIG,
@@ -21,7 +22,6 @@ from woodnote.sites.clocks import (
     seconds,
     site_clocks,
 )
-from woodnote.sites.copies import with_copies
 from woodnote.sites.deployments import deployments_of
 from woodnote.sites.naming import with_default_sites
 from woodnote.sites.table import Site, SitesTable, read_sites
@@ -76,6 +76,7 @@ def place(
     docs/sites.md gives the rules, and docs/results.md the columns.
     """
     table, zone, offset_s = check_placement(sites=sites, timezone=timezone, clock_offset=clock_offset)
+    files = files.drop("sketch", strict=False)
     stored = files.columns
     files = files.with_columns(
         folder=pl.col("file").str.replace(r"/?[^/]*$", ""),

@@ -14,15 +14,16 @@ from typing import Any
 
 from woodnote.analysis.analyzers import Analyzers, OwnIndices
 from woodnote.analysis.settings import Settings
+from woodnote.annotations.store import is_store
 from woodnote.errors import WoodnoteError, warn
 from woodnote.indices.presets import DEFAULT_PRESET
 from woodnote.model.file import load_model
 from woodnote.model.model import Model
 from woodnote.options import takes
 from woodnote.recordings.discovery import FoundFile
-from woodnote.results.defaults import Defaults, SitesSource, recall, remember
+from woodnote.results.defaults import Defaults, SitesSource, name_file, recall, remember
 from woodnote.results.folder import model_to_continue, open_writer
-from woodnote.results.labels_file import follow_recordings
+from woodnote.results.labels_file import checked_path, follow_recordings, keep_released_sample
 from woodnote.results.reading import Results, open_results
 from woodnote.results.writing import ResultsWriter
 from woodnote.runs.arrivals import Arrivals
@@ -31,6 +32,7 @@ from woodnote.runs.progress import OnProgress
 from woodnote.runs.run import RunSummary, find_inputs, update_results
 from woodnote.runs.runners import open_runner
 from woodnote.sites.placement import check_placement
+from woodnote.wording import counted
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class RunOptions:
     sites: SitesSource | None = None
     timezone: str | None = None
     clock_offset: str | None = None
+    labels: PathLike[str] | str | None = None
     workers: int | None = None
     indices: str = DEFAULT_PRESET
     index_seconds: float | None = None
@@ -66,6 +69,7 @@ class RunOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class AnalyzeOptions(RunOptions):
+    drop_missing: bool = False
     on_progress: OnProgress | None = None
 
 
@@ -92,6 +96,8 @@ def analyze(options: AnalyzeOptions) -> Results:
         A `Model` or a model file. By default, the one that the folder holds, or else the bundled model.
     sites, timezone, clock_offset
         Where and when the recordings were made, as in `open_results`. The folder remembers them.
+    labels
+        The labels file of an earlier analysis of these recordings, if it does not lie beside `out`.
     workers
         The most processes to use. By default, one for each core.
     indices, index_seconds, denoise, analyzers
@@ -104,6 +110,8 @@ def analyze(options: AnalyzeOptions) -> Results:
         Whether to write report.html.
     scheduler
         The address of a Dask scheduler to run on.
+    drop_missing
+        Remove the rows of files that are no longer in `inputs`, those of earlier cards included.
     on_summary
         Called with what became of the files, before the report is made.
     on_progress
@@ -122,10 +130,19 @@ def analyze(options: AnalyzeOptions) -> Results:
             f"There are no recordings in {', '.join(map(str, inputs))}. Give a folder that holds WAV, FLAC, "
             "Ogg, Opus, MP3 or AIFF files, at any depth."
         )
-    with _open_run(options, found, out) as (_, update):
-        summary = update(found, on_progress=options.on_progress)
+    with _open_run(options, found, out) as (writer, update):
+        summary = update(
+            found, on_progress=options.on_progress, searched=inputs, drop_missing=options.drop_missing
+        )
+        if summary.new and not summary.others:
+            keep_released_sample(open_results(out), writer)
     if options.on_summary:
         options.on_summary(summary)
+    if summary.missing:
+        _log.info(
+            f"The input no longer holds {counted(summary.missing, 'file')} of earlier runs. Their rows still "
+            "count, as an earlier card's should. To remove them, add `drop_missing=True`."
+        )
     if len(summary.skipped) == len(summary.rows):
         problem = Counter(row.problem for row in summary.skipped).most_common(1)[0][0]
         example = next(row.file for row in summary.skipped if row.problem == problem)
@@ -210,6 +227,9 @@ def _open_run(
     # A mistyped table or zone is refused now, and not after hours of analysis.
     if account := check_placement(**vars(recall(out, defaults)))[0].account:
         _log.info(account)
+    labels = checked_path(options.labels, out) if options.labels else None
+    if labels and not is_store(labels):
+        raise WoodnoteError(f"`labels=` {labels} is not a labels file that `woodnote review` wrote.")
     model = load_model(options.model or model_to_continue(out))
     settings = Settings.for_model(
         model,
@@ -226,6 +246,8 @@ def _open_run(
         open_writer(out, settings, model=model, further=analyzers.further) as writer,
     ):
         remember(out, defaults)
+        if labels:
+            name_file(out, "labels", labels)
 
         def update(files: list[FoundFile], **how: Any) -> RunSummary:
             summary = update_results(files, writer, analyzers.by_table, runner, **how)

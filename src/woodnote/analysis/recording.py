@@ -66,6 +66,9 @@ def describe(found: FoundFile) -> FileRow:
         recorder=metadata.recorder,
         latitude=metadata.latitude,
         longitude=metadata.longitude,
+        gain=metadata.gain,
+        battery_v=metadata.battery_v,
+        temperature_c=metadata.temperature_c,
         status="skipped",
     )
 
@@ -111,6 +114,7 @@ def analyze_stream(
         clipped_share=stream.clipped_share,
         triggered=stream.triggered,
         time_expansion=stream.time_expansion,
+        silenced_s=stream.silenced_s,
     )
     sound = sound_of(stream.checksum, stream.duration_s)
     row = replace(

@@ -42,6 +42,9 @@ class FileRow:
     recorder: Annotated[str | None, "The recorder's serial number or name"] = None
     latitude: Annotated[float | None, "From the file", "degrees north"] = None
     longitude: Annotated[float | None, "From the file", "degrees east"] = None
+    gain: Annotated[str | None, "The recorder's gain, as its maker names it"] = None
+    battery_v: Annotated[float | None, "The recorder's battery", "V"] = None
+    temperature_c: Annotated[float | None, "Inside the recorder", "degrees Celsius"] = None
     duration_s: Annotated[float | None, "Elapsed time, unrecorded gaps included", "s"] = None
     recorded_s: Annotated[float | None, "The length of its audio", "s"] = None
     sample_rate: Annotated[int | None, "The file's own rate", "Hz"] = None

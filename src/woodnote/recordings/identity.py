@@ -30,6 +30,7 @@ SUFFIX = r"\.[^./]*$"
 FROM_NAME = (NO_SOURCE, names.SOURCE, NAME_AND_CONFIG)
 _LOSSY = ["mp3", "ogg", "oga", "opus", "m4a", "aac", "wma"]
 _SAME_LENGTH_S = 0.25  # lossy encoders pad
+_READINGS = ("latitude", "longitude", "gain", "battery_v", "temperature_c")
 _HEADER = ("clock_offset_s", "time_source", "clock_problem", "recorder")
 
 
@@ -152,8 +153,7 @@ def successor(old: "FileRow", new: "FileRow", shift: float = 0.0) -> "FileRow":
     Labels count seconds from the start, so a file that begins elsewhere keeps an id of its own.
     """
     new = replace(new, recording_id=new.recording_id if shift else old.recording_id)
-    if new.latitude is None:
-        new = replace(new, latitude=old.latitude, longitude=old.longitude)
+    new = replace(new, **{name: getattr(old, name) for name in _READINGS if getattr(new, name) is None})
     lost_header = new.time_source in FROM_NAME and old.time_source not in FROM_NAME
     if old.start_clock and (lost_header or new.start_clock is None):
         start = old.start_clock + timedelta(seconds=shift)
@@ -187,7 +187,7 @@ def folder_of(row: "FileRow | FoundFile") -> tuple[str, str]:
 
 
 def _form(row: "FileRow") -> tuple[object, ...]:
-    return row.file.rpartition(".")[2].lower(), row.sample_rate, row.channels, round(length_s(row))
+    return row.file.rpartition(".")[2].lower(), row.sample_rate, row.channels, round(row.recorded_s or 0)
 
 
 def with_copies(files: pl.DataFrame) -> pl.DataFrame:
@@ -233,7 +233,7 @@ def _best_first(files: pl.DataFrame) -> pl.DataFrame:
         pl.col("status") != "ok",
         pl.col("start_clock").is_null(),
         pl.col("suffix").is_in(_LOSSY),
-        -pl.col("duration_s").round(),
+        -pl.coalesce("recorded_s", "duration_s").round(),
         "unlisted",
         pl.col("clock_offset_s").is_null(),
         pl.col("recorder").is_null(),

@@ -47,7 +47,60 @@ def test_a_labels_name_cannot_lead_out_of_the_folder(tmp_path):
     settings = make_settings(labels=["../owl?", "con"])
     scores = dict.fromkeys(settings.labels, 1)
     rows = with_audio(tmp_path / "cards", duration_s=5, scores=scores, settings=settings)
-    to = woodnote.export(
-        make_results(tmp_path / "results", [rows], settings).path, "clips", tmp_path / "clips"
-    )
+    results = make_results(tmp_path / "results", [rows], settings)
+    with pytest.raises(WoodnoteError, match=r"no label for speech.*keep_voices"):
+        woodnote.export(results, "clips", tmp_path / "clips")
+    to = woodnote.export(results, "clips", tmp_path / "clips", keep_voices=True)
     assert {path.parent.name for path in to.glob("*/*.wav")} == {"_._owl_", "_con"}
+
+
+@pytest.fixture
+def spoken(tmp_path):
+    """Somebody may be speaking from 5 to 10 s, so 4 to 11 s are silenced."""
+    scores = {"birds": [0, 0.9, 0.8, 0.7, 0, 0.6], "speech": [0, 0.6, 0, 0, 0, 0], "rain": [0, 1, 0, 0, 0, 0]}
+    return make_results(tmp_path / "results", [with_audio(tmp_path / "cards", duration_s=30, scores=scores)])
+
+
+def assert_only_voices_are_missing(listed, folder, tmp_path):
+    whole, rate_hz = soundfile.read(tmp_path / "cards" / "oak" / "a.wav")
+    whole[4 * rate_hz : 11 * rate_hz] = 0
+    assert len(list(tmp_path.glob("out/**/*.wav"))) == listed.height > 0
+    for clip, start_s in listed.select("clip", "clip_start_s").rows():
+        samples = soundfile.read(folder / clip)[0]
+        np.testing.assert_array_equal(samples, whole[int(start_s * rate_hz) :][: len(samples)])
+
+
+def test_clips_pass_over_voices_and_silence_them_in_the_surroundings(spoken, tmp_path, warned):
+    to = woodnote.export(spoken, "clips", tmp_path / "out", limit=2, surroundings_s=6)
+    index = pl.read_csv(to / "clips.csv")
+    assert index.select("label", "start_s", "silenced_s").rows() == [("birds", 15, 2), ("birds", 25, 0)]
+    assert_only_voices_are_missing(index, to, tmp_path)
+    assert "left out 4 clips and silenced parts of 1 clip." in warned[-1]
+
+
+def test_the_clips_of_events_keep_what_is_left_of_the_peak(spoken, tmp_path):
+    path = tmp_path / "out" / "events.csv"
+    options = {"label": ["birds", "rain"], "max_score": 0.85, "min_score": 0.65, "with_clips": True}
+    events = pl.read_csv(woodnote.export(spoken, "events", path, **options))
+    assert events.select("start_s", "silenced_s").rows() == [(10, 1)]
+    assert_only_voices_are_missing(events, path.parent, tmp_path)
+    assert (
+        pl.read_csv(woodnote.export(spoken, "events", path, label="rain", with_clips=True))["clip"][0] is None
+    )
+    assert not list(path.parent.rglob("*.wav"))
+
+
+def test_the_samples_clips_hold_no_voices(spoken, tmp_path):
+    path = tmp_path / "out" / "sheet.csv"
+    sheet = pl.read_csv(woodnote.export(spoken, "sample", path, label="birds", with_clips=True))
+    heard = sheet.drop_nulls("clip").with_columns(clip_start_s="start_s")
+    assert sorted(heard["start_s"]) == [15, 20, 25]
+    assert_only_voices_are_missing(heard, path.parent, tmp_path)
+
+
+@pytest.mark.parametrize("asked", [{"label": ["speech", "rain"]}, {"label": "rain", "keep_voices": True}])
+def test_voices_stay_only_where_they_are_asked_for(spoken, tmp_path, asked):
+    [clip] = woodnote.export(spoken, "clips", tmp_path / "out", **asked).glob("*/*.wav")
+    whole, rate_hz = soundfile.read(tmp_path / "cards" / "oak" / "a.wav")
+    np.testing.assert_array_equal(soundfile.read(clip)[0], whole[5 * rate_hz : 10 * rate_hz])
+    assert clip.parent.name == ("rain" if "keep_voices" in asked else "speech")

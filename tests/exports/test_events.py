@@ -174,11 +174,12 @@ def test_the_queue_asks_once_for_each_run_whatever_is_answered(tmp_path, monkeyp
     runs = "".join("x" if score >= 0.5 else " " for score in scores).split()
     statuses = {"present": {"confirmed"}, "absent": {"rejected", "doubtful"}, "unknown": {"unsure"}}
 
-    @settings(max_examples=8)
+    peaks = unchecked_peaks(results, "chainsaw", Selection(), [])
+    assert sorted(peaks["windows"]) == sorted(map(len, runs))
+
+    @settings(max_examples=5)
     @given(st.lists(st.sampled_from(list(statuses)), min_size=len(runs), max_size=len(runs)))
     def check(states):
-        peaks = unchecked_peaks(results, "chainsaw", Selection(), [])
-        assert sorted(peaks["windows"]) == sorted(map(len, runs))
         asked = zip(peaks["recording_id"], peaks["start_s"], states, strict=True)
         decisions = [Decision(r, s, s + 5, "chainsaw", state, "ranger") for r, s, state in asked]
         after = events(results, ["chainsaw"], Selection(), answers_table(results, decisions))

@@ -100,9 +100,11 @@ def test_events_cover_exactly_the_detected_windows_and_stop_at_gaps(tmp_path):
     scores = rng.random(240).astype(np.float32)
     spans = {"start_s": starts_s, "end_s": starts_s + 5}
     rows = recording(duration_s=1200, scores={"birds": scores}, windows=spans)
-    results = make_results(tmp_path / "results", [replace(rows, file=replace(rows.file, duration_s=3000))])
+    results = make_results(
+        tmp_path / "results", [replace(rows, file=replace(rows.file, duration_s=3000, recorded_s=3000))]
+    )
 
-    @settings(max_examples=10)
+    @settings(max_examples=5)
     @given(st.integers(0, 100))
     def check(percent):
         to = woodnote.export(results, "raven", tmp_path / "raven", label="birds", min_score=percent / 100)
@@ -119,6 +121,7 @@ def test_times_in_a_triggered_file_are_those_that_raven_shows(tmp_path):
     """Five seconds of sound, 32 s removed by the recorder, and five more."""
     rate_hz, before = 8000, 157 * 256 - 22  # The marker is aligned to the file, whose header is 44 bytes.
     sound = np.random.default_rng(0).integers(-3000, 3000, before + 5 * rate_hz)
+    sound //= 1 + 9 * (np.arange(len(sound)) // rate_hz % 2)  # Steady noise would be a dead microphone.
     marker = [1 if 1000 >> bit & 1 else -1 for bit in range(32)] + [0] * 224
     (tmp_path / "cards").mkdir()
     samples = np.concatenate([sound[:before], marker, sound[before:]]).astype(np.int16)

@@ -16,12 +16,16 @@ from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.exports.tables import is_exported_table, write_table
+from woodnote.exports.voices import SPANS, voices
 from woodnote.recordings.audio import open_audio
+from woodnote.recordings.silences import in_frames, inside
 from woodnote.results.audio_paths import find_recording
 from woodnote.results.batches import file_batches
 from woodnote.stats.events import CERTAINTY, NOT_REJECTED, chosen_files
 from woodnote.storage import writing
 from woodnote.wording import counted
+
+_log = logging.getLogger(__name__)
 
 USUAL_LIMIT = 100
 MAX_SURROUNDINGS_S = 60.0
@@ -38,6 +42,7 @@ _COLUMNS = (
     "end_s",
     "clip_start_s",
     "status",
+    "silenced_s",
 )
 _NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. -]|[. ]$|(?i:^(?=(con|prn|aux|nul|com\d|lpt\d)$))')
 
@@ -70,11 +75,13 @@ def cut_clips(
     *,
     surroundings_s: float = 0.0,
     listed: Collection[str] = (),
+    partly_silent: bool = False,
 ) -> pl.DataFrame:
-    """Write each window to its `clip` below `folder`, and return those that could be read.
+    """Write each window to its `clip` below `folder`, and return those that were written.
 
     A clip that is longer than its window has the columns `from_s` and `to_s`. The clips take the place of
-    those that were exported there before, which an earlier list has `listed`.
+    those that were exported there before, which an earlier list has `listed`. Voices are silenced. A window
+    that would lose any of its own sound is left out, or with `partly_silent` one that would lose all of it.
     """
     results = request.results
     if not 0 <= surroundings_s <= MAX_SURROUNDINGS_S:
@@ -88,6 +95,17 @@ def cut_clips(
     windows = windows.with_columns(
         clip_start_s=(pl.col(from_s) - surroundings_s).clip(0), clip_end_s=pl.col(to_s) + surroundings_s
     )
+    spans = _voices(request, windows["file_id"].to_list())
+    windows = windows.with_columns(
+        lost_s=_silenced_s(request, windows, spans, "start_s", "end_s"),
+        silenced_s=_silenced_s(request, windows, spans, "clip_start_s", "clip_end_s"),
+    )
+    length_s = (pl.col("end_s") - pl.col("start_s")).round(3)
+    wanted, windows = (
+        windows.height,
+        windows.filter(pl.col("lost_s") < length_s if partly_silent else pl.col("lost_s") == 0),
+    )
+    spans_of = spans.select("file_id", "start_s", "end_s").rows_by_key("file_id")
     files = {row["file_id"]: row for row in results.files.join(windows, on="file_id", how="semi").to_dicts()}
     there = {path for pattern in ("*.wav", "*/*.wav") for path in folder.glob(pattern)}
     in_list = {folder / name for name in listed}
@@ -98,7 +116,7 @@ def cut_clips(
             guard.check(path, in_list.__contains__)
         for (file_id,), rows in windows.sort("file_id", "start_s").group_by("file_id", maintain_order=True):
             try:
-                for name, wav in _cut(request, files[file_id], rows):
+                for name, wav in _cut(request, files[file_id], rows, spans_of.get(file_id, [])):
                     with guard.replacing(folder / name, in_list.__contains__) as new:
                         new.write_bytes(wav)
                     written.add(name)
@@ -112,7 +130,43 @@ def cut_clips(
     _remove(others & earlier, folder)
     if foreign := others - earlier:
         warn(f"{folder} holds {counted(len(foreign), 'WAV file')} not in the list, such as {min(foreign)}.")
-    return windows.filter(pl.col("clip").is_in(written)).drop("clip_end_s")
+    done = windows.filter(pl.col("clip").is_in(written))
+    _describe_voices(request, done, left_out=wanted - windows.height)
+    return done
+
+
+def _voices(request: Request, file_ids: list[str]) -> pl.DataFrame:
+    if set(request.labels) <= set(request.with_voices):
+        return pl.DataFrame(schema=SPANS)
+    try:
+        return voices(request.results, request.decisions, file_ids)
+    except WoodnoteError as error:
+        raise WoodnoteError(f"{error} Or give `keep_voices=True` for clips that may hold them.") from error
+
+
+def _silenced_s(request: Request, rows: pl.DataFrame, spans: pl.DataFrame, start: str, end: str) -> pl.Series:
+    """How much of each row would be silenced: the difference of the spans' running totals at its two ends."""
+    length_s = pl.col("end_s") - pl.col("start_s")
+    totals = spans.select("file_id", "end_s", at_s="start_s", total_s=length_s.cum_sum().over("file_id"))
+
+    def before_s(edge: str) -> pl.Series:
+        edges = rows.select("file_id", at_s=edge).with_row_index().sort("at_s")
+        edges = edges.join_asof(totals, on="at_s", by="file_id", check_sortedness=False).sort("index")
+        return (edges["total_s"] - (edges["end_s"] - edges["at_s"]).clip(0)).fill_null(0)
+
+    return ((before_s(end) - before_s(start)) * ~rows["label"].is_in(request.with_voices)).round(3)
+
+
+def _describe_voices(request: Request, clips: pl.DataFrame, left_out: int) -> None:
+    silenced, kept = (clips["silenced_s"] > 0).sum(), clips["label"].is_in(request.with_voices).sum()
+    did = [f"left out {counted(left_out, 'clip')}"] * (left_out > 0)
+    did += [f"silenced parts of {counted(int(silenced), 'clip')}"] * (silenced > 0)
+    if did:
+        warn(f"To keep out voices, Woodnote {' and '.join(did)}. `keep_voices=True` exports all the sound.")
+    elif kept < clips.height:
+        _log.info("Woodnote heard no voice to keep out of the clips. It can miss a faint one.")
+    if kept:
+        _log.info(f"{counted(int(kept), 'clip')} may hold people's voices, as you asked.")
 
 
 def _remove(clips: Collection[Path], folder: Path) -> None:
@@ -122,19 +176,26 @@ def _remove(clips: Collection[Path], folder: Path) -> None:
             if path.parent != folder and not any(path.parent.iterdir()):
                 path.parent.rmdir()
     if clips:
-        logging.getLogger(__name__).info(f"Removed {counted(len(clips), 'clip')} of an earlier export.")
+        _log.info(f"Removed {counted(len(clips), 'clip')} of an earlier export.")
 
 
 def _best(request: Request, limit: int) -> pl.DataFrame:
-    """Confirmed windows come first, and then the highest scores."""
+    """Confirmed windows come first, then the highest scores. A further one makes up for each with a voice."""
 
     def first(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.sort("label", CERTAINTY, -pl.col("score"), "file_id", "start_s", nulls_last=True)
-        return rows.filter(pl.int_range(pl.len()).over("label") < limit)
+        among_all, among_clear = (
+            each.cum_sum().over("label") for each in (pl.col("label").is_not_null(), pl.col("clear"))
+        )
+        return rows.filter(pl.when("clear").then(among_clear).otherwise(among_all) <= limit)
 
+    files = chosen_files(request.results, request.selection)
+    spans = _voices(request, files["file_id"].to_list())
     best, totals = [], Counter[str]()
-    for file_ids in file_batches(chosen_files(request.results, request.selection)):
+    for file_ids in file_batches(files):
         found = request.detections(file_ids).filter(NOT_REJECTED)
+        near = spans.filter(pl.col("file_id").is_in(file_ids))
+        found = found.with_columns(clear=_silenced_s(request, found, near, "start_s", "end_s") == 0)
         totals.update(dict(found["label"].value_counts().rows()))
         best.append(first(found))
     for label in request.labels:
@@ -150,13 +211,20 @@ def clip_name(window: dict[str, Any]) -> str:
     return f"{_safe(window['label'])}/{score}_{source}.wav"
 
 
-def _cut(request: Request, file: dict[str, Any], windows: pl.DataFrame) -> Iterator[tuple[str, bytes]]:
+def _cut(
+    request: Request, file: dict[str, Any], windows: pl.DataFrame, spans: list[Any]
+) -> Iterator[tuple[str, bytes]]:
     path = find_recording(request.results, file, request.audio).path
     with open_audio(path, channel=file["channel"]) as stream:
-        for name, start_s, end_s in windows.select("clip", "clip_start_s", "clip_end_s").iter_rows():
+        silences = in_frames(spans, stream.sample_rate)
+        for name, label, start_s, end_s in windows["clip", "label", "clip_start_s", "clip_end_s"].iter_rows():
             samples = stream.clip(start_s, end_s, rate_hz=stream.sample_rate)
             if not len(samples):
                 raise RecordingError(f"It cannot be read at {start_s:g} s. Check its drive.")
+            if label not in request.with_voices:
+                at = round(start_s * stream.sample_rate)
+                for first, last in inside(silences, at, at + len(samples)):
+                    samples[first - at : last - at] = 0
             # In memory first, so that a full disk is an OSError and not a failure inside libsndfile.
             wav = io.BytesIO()
             subtype = "PCM_24" if abs(samples).max() <= 1 else "FLOAT"

@@ -50,7 +50,11 @@ def write_events(
     )
     if clips is not None:
         rows = rows.join(clips.lazy(), on=["label", "place"], how="left", maintain_order="left")
-    write_table(rows.select(*_COLUMNS, *("clip", "clip_start_s") * with_clips), request.to, results=results)
+    write_table(
+        rows.select(*_COLUMNS, *("clip", "clip_start_s", "silenced_s") * with_clips),
+        request.to,
+        results=results,
+    )
     _describe(table, found.height, request)
 
 
@@ -76,8 +80,10 @@ def _clips(request: Request, table: pl.DataFrame, limit: int, surroundings_s: fl
     )
     windows = windows.with_columns(clip=pl.Series(map(clip_name, windows.to_dicts()), dtype=pl.String))
     folder = request.to.with_name(f"{request.to.stem}-clips")
-    written = cut_clips(request, windows, folder, surroundings_s=surroundings_s)
-    return written.select("label", "place", "clip_start_s", clip=f"{folder.name}/" + pl.col("clip"))
+    written = cut_clips(request, windows, folder, surroundings_s=surroundings_s, partly_silent=True)
+    return written.select(
+        "label", "place", "clip_start_s", "silenced_s", clip=f"{folder.name}/" + pl.col("clip")
+    )
 
 
 def _describe(table: pl.DataFrame, total: int, request: Request) -> None:

@@ -16,7 +16,7 @@ from woodnote.stats.events import answers_table, detections, time_at
 
 @dataclass(frozen=True)
 class Request:
-    """`audio` is a folder that the recordings have moved to."""
+    """`audio` is a folder that the recordings have moved to. Only the clips of `with_voices` keep voices."""
 
     results: Results
     to: Path
@@ -25,6 +25,7 @@ class Request:
     audio: Path | None = None
     decisions: Sequence[Decision] = ()
     ignore_answers: bool = False
+    with_voices: tuple[str, ...] = ()
 
     @cached_property
     def answers(self) -> pl.DataFrame:

@@ -20,6 +20,7 @@ from woodnote.exports.request import Request
 from woodnote.exports.shares import shares_table
 from woodnote.exports.sheet import write_sheet
 from woodnote.exports.tables import table_rows, write_table
+from woodnote.exports.voices import SPEECH
 from woodnote.exports.weather import weather_table
 from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
@@ -49,6 +50,7 @@ class _Export(ReadingOptions, WeatherOptions):
     limit: int | None = None
     with_clips: bool = False
     surroundings_s: float | None = None
+    keep_voices: bool = False
     audio: Path | str | None = None
     labels: Path | str | None = None
     ignore_answers: bool = False
@@ -92,6 +94,8 @@ def export(given: _Export) -> Path:
         Also write the audio of the events or the sample, in a folder beside the table.
     surroundings_s
         Seconds of audio before and after each clip.
+    keep_voices
+        Leave people's voices in the clips. Otherwise only the clips of `label="speech"` hold them.
     audio
         Where the recordings are, if they have moved since the analysis.
     labels, reviewer
@@ -116,19 +120,8 @@ def export(given: _Export) -> Path:
         min_score=given.min_score,
         max_score=given.max_score,
     )
-    results = given.open(given.folder)
-    decisions = _decisions(results, given.labels) if "labels" in kind.options else []
-    confirmed = {d.label for d in decisions if d.state == "present" and not given.ignore_answers}
-    own = in_order(confirmed.difference(results.labels)) if "ignore_answers" in kind.options else ()
-    request = Request(
-        results,
-        Path(given.to).expanduser(),
-        _chosen_labels((*results.labels, *own), given.label),
-        selection,
-        audio_folder(given.audio),
-        decisions,
-        given.ignore_answers,
-    )
+    request = _request(given, kind, selection)
+    results = request.results
     if selection != Selection() or "min_score" in kind.options:
         _check_some_chosen(results, selection)
     if (rows := kind.make(request, given)) is not None:
@@ -145,7 +138,12 @@ def _kind(given: _Export) -> _Kind:
             raise WoodnoteError(
                 f"`{option}=` does not apply to {given.table}. Leave it out, or export: {', '.join(tables)}."
             )
-    return _KINDS[given.table]
+    kind = _KINDS[given.table]
+    if "with_clips" in kind.options and not given.with_clips:
+        for option in ("surroundings_s", "keep_voices", "audio"):
+            if getattr(given, option):
+                raise WoodnoteError(f"`{option}=` is for clips. Add `with_clips=True`.")
+    return kind
 
 
 def _time(given: datetime | str | None, option: str) -> datetime | None:
@@ -160,6 +158,28 @@ def _time(given: datetime | str | None, option: str) -> datetime | None:
     return time + timedelta(days=1) if time and whole_day else time
 
 
+def _request(given: _Export, kind: _Kind, selection: Selection) -> Request:
+    """Where answers count, so does a label that only people gave."""
+    results = given.open(given.folder)
+    decisions = _decisions(results, given.labels) if "labels" in kind.options else []
+    known = results.labels
+    if "ignore_answers" in kind.options and not given.ignore_answers:
+        known += in_order({d.label for d in decisions if d.state == "present"}.difference(known))
+    names = [given.label] if isinstance(given.label, str) else given.label or ()
+    named = tuple(dict.fromkeys(_label(name, known) for name in names))
+    labels = named or known
+    return Request(
+        results,
+        Path(given.to).expanduser(),
+        labels,
+        selection,
+        audio=audio_folder(given.audio),
+        decisions=decisions,
+        ignore_answers=given.ignore_answers,
+        with_voices=labels if given.keep_voices else tuple({SPEECH}.intersection(named)),
+    )
+
+
 def _decisions(results: Results, path: Path | str | None) -> list[Decision]:
     store = find_store(results, path)
     if path is not None and not store.path.exists():
@@ -167,13 +187,11 @@ def _decisions(results: Results, path: Path | str | None) -> list[Decision]:
     return store.decisions()
 
 
-def _chosen_labels(known: tuple[str, ...], given: str | Iterable[str] | None) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else list(given or ())
-    labels = tuple(dict.fromkeys(checked_label(name, known) for name in names))
-    for label in labels:
-        if label not in known:
-            raise WoodnoteError(f"These results have no label {label!r}. Use one of: {', '.join(known)}.")
-    return labels or known
+def _label(name: str, known: tuple[str, ...]) -> str:
+    label = checked_label(name, known)
+    if label not in known:
+        raise WoodnoteError(f"These results have no label {label!r}. Use one of: {', '.join(known)}.")
+    return label
 
 
 def _check_some_chosen(results: Results, selection: Selection) -> None:
@@ -234,6 +252,7 @@ def _labels(request: Request, given: _Export) -> None:
 
 _PLACE_AND_TIME = ("site", "since", "until")
 _OF_DETECTIONS = (*_PLACE_AND_TIME, "label", "min_score", "max_score", "audio", "labels", "ignore_answers")
+_OF_CLIPS = ("limit", "surroundings_s", "keep_voices")
 _OF_WEATHER = (*_PLACE_AND_TIME, *(field.name for field in fields(WeatherOptions)))
 _KINDS = {
     "files": _Kind((), _stored),
@@ -243,11 +262,11 @@ _KINDS = {
     "daily": _Kind(_PLACE_AND_TIME, _summary),
     "deployments": _Kind((), lambda request, _: deployments_table(request.results)),
     "weather": _Kind(_OF_WEATHER, lambda request, given: weather_table(request.results, given)),
-    "events": _Kind((*_OF_DETECTIONS, "limit", "with_clips", "surroundings_s"), _events),
+    "events": _Kind((*_OF_DETECTIONS, *_OF_CLIPS, "with_clips"), _events),
     "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
     "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),
-    "clips": _Kind((*_OF_DETECTIONS, "limit", "surroundings_s"), _clips),
-    "sample": _Kind(("label", "limit", "with_clips", "surroundings_s", "audio", "labels"), _sample),
+    "clips": _Kind((*_OF_DETECTIONS, *_OF_CLIPS), _clips),
+    "sample": _Kind(("label", *_OF_CLIPS, "with_clips", "audio", "labels"), _sample),
     "shares": _Kind(("label", "by", "labels"), _shares),
     "labels": _Kind(("labels", "reviewer", "audio"), _labels),
 }

@@ -13,7 +13,7 @@ from woodnote.cli.console import printing_messages, say, warn
 from woodnote.cli.contrast import contrast
 from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
-from woodnote.cli.export import export
+from woodnote.cli.export import ExportCommand, export
 from woodnote.cli.importing import import_files
 from woodnote.cli.report import report
 from woodnote.cli.review import review
@@ -37,7 +37,7 @@ app.command()(demo)
 app.command()(report)
 app.command()(contrast)
 app.command()(review)
-app.command()(export)
+app.command(cls=ExportCommand)(export)
 app.command("import")(import_files)
 app.command()(search)
 app.command()(adapt)

@@ -6,7 +6,6 @@ taken from along its length. The peer for audio is soundfile reading the same 15
 
 import argparse
 import itertools
-import os
 import sys
 import tempfile
 import time
@@ -22,9 +21,9 @@ import soundfile
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.results.factory import START, recording, write_results
-from tests.reviewing.forest import ask, decide, name_of, serving
+from tests.reviewing.forest import ask, client_of, decide, name_of, serving
 from woodnote.annotations.store import Decision, Recording, Store
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 from woodnote.taxonomy import SOURCES
 
 RATE_HZ = 24_000
@@ -41,7 +40,7 @@ def long_recording(folder, suffix, hours):
     with soundfile.SoundFile(path, "w", RATE_HZ, 1, SUBTYPES[suffix]) as file:
         for _ in range(round(60 * hours)):
             file.write(minute)
-    identity = recording_id(path, START)
+    identity = bytes_id(path, START)
     return recording(
         f"{suffix}/{path.name}", duration_s=3600 * hours, input_folder=str(folder), recording_id=identity
     )
@@ -87,13 +86,13 @@ def time_queries(client):
     window = ask(client, "highest")[0]
     hour = {"since": START.isoformat(), "until": (START + timedelta(hours=1)).isoformat()}
     timed("heatmap cell", lambda _: ask(client, "highest", site="site3", **hour))
-    for queue in ("highest", "time", "labelled", "uncertain", "novel", "similar"):
+    for queue in ("highest", "time", "labelled", "uncertain", "novel", "similar", "disputed"):
         timed(f"queue: {queue}", lambda _, queue=queue: ask(client, queue, like=name_of(window)))
     timed("queue: random, a label's first", lambda n: ask(client, "random", SOURCES[n]))
     drawn = ask(client, "random")
     timed("window", lambda n: client.get("/api/window", params=name_of(drawn[n])))
     saved = []
-    timed("decision", lambda n: saved.append(decide(client, drawn[n], {"birds": "present"})))
+    timed("decision", lambda n: saved.append(decide(client, drawn[n], {"birds": "unknown"}, sampled="birds")))
     timed("precision", lambda _: client.get("/api/check", params={"label": "birds"}))
     timed("undo", lambda n: client.post("/api/undo", json={"ids": saved[n]["ids"]}))
 
@@ -122,17 +121,17 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        os.environ["WOODNOTE_STATE_DIR"] = str(folder / "state")
         long = [long_recording(folder / "audio", suffix, options.file_hours) for suffix in options.formats]
         write_results(folder / "results", itertools.chain(long, made_up_rows(options.hours)))
         add_decisions(Store(folder / "results-labels.sqlite"), options.decisions)
         started = time.process_time()
         with (
             serving(folder / "results") as app,
-            httpx.Client(base_url=app.url, trust_env=False, timeout=60) as client,
+            client_of(app) as client,
         ):
             print(f"{options.hours:,} hours; start-up took {time.process_time() - started:.1f} s of CPU")
             print(f"{'ms':34} {'median':>8} {'worst':>8} {'CPU':>8} {'worst':>8}")
+            print(f"Memory at the start: {psutil.Process().memory_info().rss / 1e6:,.0f} MB")
             time_queries(client)
             for rows in long:
                 time_listening(client, rows)

@@ -6,7 +6,7 @@ from tests.annotations.projects import recording, stated
 from woodnote.annotations.answers import disputed, own_answers, standing, tally
 from woodnote.annotations.read import read_labels
 from woodnote.annotations.store import Decision, Recording, Store
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 STATES = {"p": "present", "a": "absent", "u": "unknown"}
 
@@ -54,7 +54,7 @@ def test_who_answered_first_makes_no_difference(words):
 
 def test_decisions_keep_present_absent_and_unknown_apart(tmp_path):
     path = recording(tmp_path / "rec.wav", 10)
-    identity = recording_id(path, None)
+    identity = bytes_id(path, None)
     words = [(0, "birds", "present"), (0, "rain", "unknown"), (5, "rain", "absent")]
     decisions = [
         Decision(identity, start, start + 5, label, state, "tester") for start, label, state in words

@@ -5,12 +5,6 @@ from tests.results.factory import make_results
 from tests.reviewing.forest import open_client, serving, with_audio
 
 
-@pytest.fixture(autouse=True)
-def own_list_of_stores(tmp_path, monkeypatch):
-    """The tests' recordings share their ids, and would find each other's labels."""
-    monkeypatch.setenv("WOODNOTE_STATE_DIR", str(tmp_path / "state"))
-
-
 @pytest.fixture
 def results(tmp_path):
     """Oak at 05:00 with birds rising from 0.04 to 0.92, and pine at 07:00 with birds at 0.2."""

@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 
 import woodnote
 from tests.results.factory import START, recording
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 from woodnote.results.labels_file import find_store
 from woodnote.reviewing.app import create_app
 from woodnote.reviewing.fitting import Rounds
@@ -37,7 +37,7 @@ def with_audio(folder, file="oak/a.wav", *, samples=None, rate_hz=RATE_HZ, hour=
         start=start,
         duration_s=len(samples) / rate_hz,
         input_folder=str(folder),
-        recording_id=recording_id(path, start),
+        recording_id=bytes_id(path, start),
         sample_rate=rate_hz,
         **rows,
     )

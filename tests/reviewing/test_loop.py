@@ -74,7 +74,7 @@ def test_a_click_fits_the_model_and_a_dropped_file_finds_its_like(labelled, tmp_
         expect(page.locator("#queue-note")).to_have_text("6 windows, unlabelled, most like call.flac first")
         page.reload()
         expect(page.locator("#list li")).to_have_count(6)
-        seconds = [line.split()[1][-2:] for line in page.locator("#list li").all_inner_texts()]
+        seconds = [time[-2:] for time in page.locator("#list span:nth-child(2)").all_inner_texts()]
         assert sorted(seconds[:3]) == ["00", "10", "20"]
         listen(page, "06:00")
         press(page, "p")

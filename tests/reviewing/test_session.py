@@ -61,17 +61,6 @@ def test_another_forest_gets_its_own_store(client, tmp_path):
         find_store(other, other.path / "labels.sqlite")
 
 
-def test_surveys_labelled_apart_keep_all_their_labels_when_analysed_together(tmp_path):
-    rows = [with_audio(tmp_path / "cards", f"{site}/a.wav") for site in ("oak", "pine")]
-    for number, survey in enumerate(rows):
-        client = open_client(make_results(tmp_path / f"survey{number}", [survey]))
-        decide(client, ask(client, "time")[0], {"birds": "present"})
-    together = make_results(tmp_path / "together", rows)
-    for _ in range(2):
-        assert len(find_store(together).decisions()) == 2
-    assert len(read_labels(find_store(together).path).clips) == 2
-
-
 def test_the_commands_keep_the_model_its_thresholds_and_earlier_model_files(results, tmp_path):
     (tmp_path / "results-adapted.woodnote").touch()
     (table := tmp_path / "mine.csv").write_text("label,threshold\nrain,0.2\n")

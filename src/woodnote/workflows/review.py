@@ -81,7 +81,9 @@ def review(options: ReviewOptions) -> Path:
     results = options.open(options.folder)
     moved_to = audio_folder(options.audio)
     store = find_store(results, options.labels)
-    follow_recordings(results, moved_to)
+    if options.labels and store.path.exists():
+        store.name_in_survey()
+    follow_recordings(results, moved_to, store)
     with listen(options.port) as listener:
         reviewer = options.reviewer or _login()
         rounds = Rounds(Session(results, store, reviewer=reviewer, audio=moved_to), fit_and_apply)
@@ -105,7 +107,7 @@ def review(options: ReviewOptions) -> Path:
 
 def fit_and_apply(session: Session, groups: Mapping[str, str], out: Path) -> Sequence[Trial]:
     folder = session.results.path
-    follow_recordings(session.results, session.audio)
+    follow_recordings(session.results, session.audio, session.store)
     done = adapt(session.store.path, out, model=folder, thresholds=session.folder.thresholds(), groups=groups)
     apply(done, folder, report=False)
     return done.trials

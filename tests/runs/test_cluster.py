@@ -16,7 +16,7 @@ from tests.runs.recordings import assert_same_results, name, write_wav
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.runs import cluster as dask_runs
-from woodnote.runs.run import KILLED_WORKERS
+from woodnote.runs.runners import KILLED_WORKERS
 
 
 class Cluster:

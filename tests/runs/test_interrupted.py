@@ -15,7 +15,7 @@ from tests.runs.hazards import has_ended, wait_until
 from tests.runs.recordings import assert_same_results, assert_sound, name, write_card
 from woodnote.errors import WoodnoteError
 from woodnote.runs import pool, runners
-from woodnote.runs.run import KILLED_WORKERS
+from woodnote.runs.runners import KILLED_WORKERS
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals or limits")
 
@@ -86,7 +86,6 @@ def test_a_killed_worker_is_replaced(card, out, hazards, undisturbed):
 
 
 def test_a_file_that_kills_every_process_ends_as_a_skipped_row(card, out, hazards, undisturbed, monkeypatch):
-    monkeypatch.setattr(pool, "ATTEMPTS", 2)
     hazards.arm("die", name(1))
     with hazards.command("analyze", card, "--out", out, "--no-report", "--workers", 1) as process:
         assert process.wait() != 0

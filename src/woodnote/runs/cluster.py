@@ -14,7 +14,7 @@ import woodnote
 from woodnote.analysis.rows import RecordingRows
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
-from woodnote.runs.work import FILE_OVERHEAD_S, WAIT_S, Jobs, Listener, Outcomes, Work, can_open
+from woodnote.runs.work import FILE_OVERHEAD_S, WAIT_S, Attempts, Jobs, Listener, Work, can_open
 
 try:
     import distributed
@@ -85,7 +85,7 @@ def _check_workers(client: "distributed.Client", address: str, files: Sequence[F
             raise _cannot_see(f"The Dask worker {worker}", unseen[0])
 
 
-def run_on_cluster(jobs: Jobs, work: Work, listener: Listener, *, client: "distributed.Client") -> Outcomes:
+def run_on_cluster(jobs: Jobs, work: Work, listener: Listener, *, client: "distributed.Client") -> Attempts:
     try:
         yield from _run(jobs, work, listener, client)
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
@@ -96,26 +96,17 @@ def run_on_cluster(jobs: Jobs, work: Work, listener: Listener, *, client: "distr
         ) from error
 
 
-def _run(jobs: Jobs, work: Work, listener: Listener, client: "distributed.Client") -> Outcomes:
+def _run(jobs: Jobs, work: Work, listener: Listener, client: "distributed.Client") -> Attempts:
     # A task, unlike scattered data, is simply made again when the worker that held it dies.
     shared_work = client.submit(_same, work, pure=False)
     waiting = deque(_batches(jobs))
-    # Dask blames a death on all that the worker held, so suspects go last, one file at a time.
-    suspects: deque[FoundFile] = deque()
     running: dict[Any, list[FoundFile]] = {}
     census = _Census(client)
-    alone = False
-
-    def submit(batch: list[FoundFile]) -> None:
-        running[client.submit(_analyze_batch, shared_work, batch, pure=False)] = batch
-
-    while waiting or running or suspects:
+    while waiting or running:
         threads = census.threads()
         while waiting and len(running) < 3 * threads:
-            submit(waiting.popleft())
-        if suspects and not waiting and not running:
-            alone = True
-            submit([suspects.popleft()])
+            batch = waiting.popleft()
+            running[client.submit(_analyze_batch, shared_work, batch, pure=False)] = batch
         time.sleep(WAIT_S / 10)
         for future in [future for future in running if future.done()]:
             batch = running.pop(future)
@@ -124,10 +115,7 @@ def _run(jobs: Jobs, work: Work, listener: Listener, client: "distributed.Client
             except TimeoutError:  # its worker died with the rows, which Dask makes again
                 running[future] = batch
             except distributed.KilledWorker:
-                if alone:
-                    yield batch[0], None
-                else:
-                    suspects.extend(batch)
+                yield from ((file, None) for file in batch)
             else:
                 for file, (rows, could_open) in zip(batch, outcomes, strict=True):
                     if not could_open and can_open(file):

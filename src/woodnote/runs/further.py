@@ -44,7 +44,7 @@ def fill_further_tables(
             runner(estimate_seconds(rows, open_files=True), work, listener, isolate=False)
         ) as outcomes:
             for file, outcome in outcomes:
-                if outcome and outcome.tables:
+                if outcome.tables:
                     unsaved.append(RecordingRows(rows[file], outcome.tables))
                 else:
                     warn(f"{file.path} could not be read again, so its new indices stay empty.")

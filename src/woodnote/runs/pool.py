@@ -9,7 +9,7 @@ import pickle
 import signal
 import sys
 import time
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -22,10 +22,10 @@ from woodnote.analysis.rows import RecordingRows
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.runs.interrupts import handling_ctrl_c
-from woodnote.runs.work import FILE_OVERHEAD_S, WAIT_S, Jobs, Listener, Outcomes, Work
+from woodnote.runs.work import FILE_OVERHEAD_S, WAIT_S, Attempts, Jobs, Listener, Work
 from woodnote.runs.worker import READY, serve
 
-ATTEMPTS = 3
+_FAILED_STARTS = 3
 # Windows waits on at most 63 handles at once.
 MAX_WORKERS = 60 if sys.platform == "win32" else 1024
 # Short files queue up to this much audio at a worker, which keeps it busy while the parent saves.
@@ -75,10 +75,9 @@ class _Worker:
         self._process.join(timeout=5)
 
 
-def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> Outcomes:
+def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> Attempts:
     waiting = deque(jobs)
     pickled_work = cloudpickle.dumps(work)  # a user's own index may be defined in a notebook
-    deaths: Counter[FoundFile] = Counter()
     failed_starts = 0
     pool: list[_Worker] = []
     try:
@@ -104,11 +103,9 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
                         if not worker.ready:
                             failed_starts += 1
                         elif worker.files:
-                            deaths[worker.files[0]] += 1
-                            if deaths[worker.files[0]] == ATTEMPTS:
-                                yield worker.files.popleft(), None
+                            yield worker.files.popleft(), None
                         waiting.extendleft(reversed(worker.files))
-            if failed_starts >= ATTEMPTS * workers:
+            if failed_starts >= _FAILED_STARTS * workers:
                 raise WoodnoteError(
                     "Worker processes die as they start, perhaps for lack of memory. "
                     "Close other programs, or give `workers=1`, and try again."

@@ -16,14 +16,10 @@ from woodnote.results.writing import ResultsWriter
 from woodnote.runs.interrupts import deferring_ctrl_c
 from woodnote.runs.plan import Plan
 from woodnote.runs.progress import OnProgress, Progress, estimate_seconds
-from woodnote.runs.runners import Runner
-from woodnote.runs.work import Listener, analyze_guarded, skipped_rows
+from woodnote.runs.runners import KILLED_WORKERS, Runner
+from woodnote.runs.work import Listener, analyze_guarded
 from woodnote.storage import writing
 
-KILLED_WORKERS = (
-    "Every process that tried this file died, so it may crash its decoder, or memory may be short. "
-    "Convert it to WAV or FLAC, or use fewer workers, and try again."
-)
 _RUNNING = ".running"
 
 
@@ -110,8 +106,7 @@ def update_results(
             with closing(
                 runner(jobs, work, Listener(advanced, waiting), isolate=isolate or suspect)
             ) as outcomes:
-                for file, outcome in outcomes:
-                    result = outcome or skipped_rows(file, KILLED_WORKERS)
+                for file, result in outcomes:
                     if not (is_premature and is_premature(file, result.file)) and plan.store(file, result):
                         new.append(result.file)
                     analysed = result.file.status != "skipped"

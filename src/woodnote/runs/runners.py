@@ -1,26 +1,50 @@
-"""Choosing where the work runs: in this process, on worker processes, or on a cluster."""
+"""Running the work in this process, on worker processes or on a cluster, whatever becomes of a worker."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing import current_process
-from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
+from woodnote.analysis.rows import RecordingRows
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
-from woodnote.runs.work import FILE_OVERHEAD_S, Jobs, Listener, Outcomes, Work
+from woodnote.runs.work import FILE_OVERHEAD_S, Attempts, Jobs, Listener, Work, skipped_rows
 
 # A worker takes about as long to start as this much audio takes to analyse.
 WORKER_START_S = 300.0
-# A run this long is left alone, and starting a worker adds a hundredth to it.
+# Nobody watches a run this long, so it is worth a worker process to survive a crash.
 UNATTENDED_S = 100 * WORKER_START_S
 
 
-class Runner(Protocol):
-    def __call__(self, jobs: Jobs, work: Work, listener: Listener, /, *, isolate: bool) -> Outcomes:
-        """With `isolate`, a file that crashes its decoder must not take this process down."""
+KILLED_WORKERS = (
+    "Every process that tried this file died, so it may crash its decoder, or memory may be short. "
+    "Convert it to WAV or FLAC, or use fewer workers, and try again."
+)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """With `isolate`, a file that crashes its decoder does not take this process down."""
+
+    attempt: Callable[[Jobs, Work, Listener, bool], Attempts]
+
+    def __call__(
+        self, jobs: Jobs, work: Work, listener: Listener, *, isolate: bool
+    ) -> Generator[tuple[FoundFile, RecordingRows], None, None]:
+        """A file whose worker died is tried again at the end, alone, and is skipped if that one dies too."""
+        suspects = []
+        with closing(self.attempt(jobs, work, listener, isolate)) as attempts:
+            for file, rows in attempts:
+                if rows:
+                    yield file, rows
+                else:
+                    suspects.append(file)
+        for file in suspects:
+            [(_, rows)] = self.attempt({file: jobs[file]}, work, listener, True)
+            yield file, rows or skipped_rows(file, KILLED_WORKERS)
 
 
 @contextmanager
@@ -30,17 +54,17 @@ def open_runner(
     if workers is not None and workers < 1:
         raise WoodnoteError(f"`workers=` is {workers}. Give 1 or more, or leave it out to use every core.")
     if scheduler is None:
-        yield partial(_run_locally, workers=workers)
+        yield Runner(partial(_run_locally, workers=workers))
         return
     from woodnote.runs.cluster import connect, run_on_cluster
 
     with connect(scheduler, files) as client:
-        yield lambda jobs, work, listener, isolate: run_on_cluster(jobs, work, listener, client=client)
+        yield Runner(lambda jobs, work, listener, _: run_on_cluster(jobs, work, listener, client=client))
 
 
 def _run_locally(
-    jobs: Jobs, work: Work, listener: Listener, *, isolate: bool, workers: int | None
-) -> Outcomes:
+    jobs: Jobs, work: Work, listener: Listener, isolate: bool, *, workers: int | None
+) -> Attempts:
     total_s = sum(jobs.values()) + FILE_OVERHEAD_S * len(jobs)
     useful = max(min(len(jobs), int(total_s / WORKER_START_S)), 1)
     # Plain WAV is read in Python. Other formats go to C libraries, which a damaged file could crash.
@@ -59,7 +83,7 @@ def _run_locally(
     return run_on_pool(ordered, work, listener, workers=workers)
 
 
-def _run_here(jobs: Jobs, work: Work, advanced: Callable[[FoundFile, float], None]) -> Outcomes:
+def _run_here(jobs: Jobs, work: Work, advanced: Callable[[FoundFile, float], None]) -> Attempts:
     # One thread, as in a worker: more gain nothing on matrices this small, and could round differently.
     with threadpool_limits(1):
         for file in jobs:

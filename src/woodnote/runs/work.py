@@ -14,8 +14,8 @@ from woodnote.recordings.opening import open_bytes
 
 # Each file with its estimated seconds of audio, in the order in which to start them.
 Jobs = Mapping[FoundFile, float]
-# Each file with its rows, or with None if it killed every worker that tried it.
-Outcomes = Generator[tuple[FoundFile, RecordingRows | None], None, None]
+# Each file with its rows, or with None if a worker died while it may have held that file.
+Attempts = Generator[tuple[FoundFile, RecordingRows | None], None, None]
 
 # Opening a file and storing its row take about as long as this much audio.
 FILE_OVERHEAD_S = 5.0

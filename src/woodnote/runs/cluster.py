@@ -176,7 +176,7 @@ def _same(work: Work) -> Work:
 
 @cache
 def _use_one_thread() -> None:
-    """For good, as a worker's tasks overlap. Several BLAS threads would round scores differently."""
+    """Several BLAS threads would round scores differently. Never undone, as a worker's tasks overlap."""
     threadpool_limits(1)
 
 

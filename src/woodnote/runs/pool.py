@@ -5,15 +5,18 @@ known and the others carry on, where an executor's shared queue would fail every
 loky's processes, which start afresh on every system without running the caller's script again.
 """
 
+import os
 import pickle
 import signal
 import sys
+import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
+from queue import SimpleQueue
 
 import cloudpickle
 from loky.backend.context import get_context
@@ -23,15 +26,17 @@ from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile
 from woodnote.runs.interrupts import handling_ctrl_c
 from woodnote.runs.work import FILE_OVERHEAD_S, WAIT_S, Attempts, Jobs, Listener, Work
-from woodnote.runs.worker import READY, serve
 
 _FAILED_STARTS = 3
 # Windows waits on at most 63 handles at once.
 MAX_WORKERS = 60 if sys.platform == "win32" else 1024
 # Short files queue up to this much audio at a worker, which keeps it busy while the parent saves.
 _QUEUED_S = 600.0
-# Waking for each short file would take a tenth of the workers' cores. A pipe holds more than comes in a nap.
+# The parent sleeps this long between reads, as waking for each short file would take a tenth of the cores.
 _NAP_S = 0.01
+_READY = "ready"
+# Seconds of audio. Each message wakes the parent, which shares the workers' cores.
+_TELL_EVERY_S = 300.0
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
@@ -42,7 +47,7 @@ class _Worker:
         their_inbox, self._outbox = Pipe(duplex=False)
         self.inbox, their_outbox = Pipe(duplex=False)
         self._process = get_context("loky").Process(
-            target=serve, args=(their_inbox, their_outbox), env=_ONE_THREAD, daemon=True
+            target=_serve, args=(their_inbox, their_outbox), env=_ONE_THREAD, daemon=True
         )
         # The child inherits this, so that Ctrl-C while it starts prints no traceback.
         with handling_ctrl_c(signal.SIG_IGN):
@@ -95,7 +100,7 @@ def run_on_pool(jobs: Jobs, work: Work, listener: Listener, *, workers: int) -> 
                         yield worker.files.popleft(), rows
                     case float(seconds):
                         listener.advanced(worker.files[0], seconds)
-                    case str() if message == READY:
+                    case str() if message == _READY:
                         worker.ready, failed_starts = True, 0
                     case _:
                         pool.remove(worker)
@@ -142,3 +147,39 @@ def _hand_out(waiting: deque[FoundFile], jobs: Jobs, pool: list[_Worker]) -> Non
     for worker, files in batches.items():
         worker.files.extend(files)
         worker.send(pickle.dumps(files))
+
+
+def _serve(inbox: Connection, outbox: Connection) -> None:
+    """A worker's loop: receive the work and then lists of files, and send each file's progress and rows."""
+    # Ctrl-C reaches every process of a terminal. The parent decides what stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    messages: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox, messages), daemon=True).start()
+
+    def send(message: object) -> None:
+        with suppress(OSError):  # the parent has died, which _listen is about to notice
+            outbox.send(message)
+
+    untold_s = 0.0
+
+    def advance(seconds: float) -> None:
+        nonlocal untold_s
+        untold_s += seconds
+        if untold_s >= _TELL_EVERY_S:
+            send(untold_s)
+            untold_s = 0.0
+
+    work = pickle.loads(messages.get())
+    send(_READY)
+    while True:
+        for found in pickle.loads(messages.get()):
+            untold_s = 0.0
+            send(work(found, on_progress=advance))
+
+
+def _listen(inbox: Connection, messages: SimpleQueue[bytes]) -> None:
+    """However the parent ends, its end of the pipe closes, and this worker ends even in mid-file."""
+    with suppress(EOFError, OSError):
+        while True:
+            messages.put(inbox.recv_bytes())
+    os._exit(0)

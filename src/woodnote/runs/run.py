@@ -1,5 +1,6 @@
 """Bringing a results folder up to date with the files found."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -8,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from woodnote.analysis.interface import Analyzer
-from woodnote.analysis.rows import FileRow
-from woodnote.errors import WoodnoteError
-from woodnote.recordings.discovery import FoundFile, find_recordings
+from woodnote.analysis.rows import FileRow, RecordingRows
+from woodnote.errors import WoodnoteError, warn
+from woodnote.recordings.discovery import FoundFile, find_recordings, locate
 from woodnote.results.layout import SIMULATED
 from woodnote.results.writing import ResultsWriter
 from woodnote.runs.interrupts import deferring_ctrl_c
@@ -19,7 +20,11 @@ from woodnote.runs.progress import OnProgress, Progress, estimate_seconds
 from woodnote.runs.runners import KILLED_WORKERS, Runner
 from woodnote.runs.work import Listener, analyze_guarded
 from woodnote.storage import writing
+from woodnote.wording import counted
 
+_log = logging.getLogger(__name__)
+
+_SAVE_FURTHER_EVERY_S = 20.0
 _RUNNING = ".running"
 
 
@@ -144,3 +149,35 @@ def _noting_crashes(folder: Path) -> Iterator[bool]:
     finally:
         with suppress(OSError):
             marker.unlink()
+
+
+def fill_further_tables(
+    found: Sequence[FileRow], writer: ResultsWriter, analyzers: Mapping[str, Analyzer], runner: Runner
+) -> None:
+    """Run these analyzers alone on those of the recordings `found` that lack their rows."""
+    lacking = set().union(*map(writer.lacking, analyzers))
+    rows = {
+        FoundFile(locate(row.input_folder, ""), row.file, row.size_bytes, row.modified_ns): row
+        for row in found
+        if row.file_id in lacking
+    }
+    if not rows:
+        return
+    _log.info(f"Measuring the new indices in {counted(len(rows), 'file')} that were analysed earlier.")
+    work = partial(analyze_guarded, settings=writer.settings, analyzers=analyzers)
+    unsaved: list[RecordingRows] = []
+    save_at = time.monotonic() + _SAVE_FURTHER_EVERY_S
+    with deferring_ctrl_c() as check_ctrl_c:
+        listener = Listener(lambda file, seconds: check_ctrl_c(), check_ctrl_c)
+        with closing(
+            runner(estimate_seconds(rows, open_files=True), work, listener, isolate=False)
+        ) as outcomes:
+            for file, outcome in outcomes:
+                if outcome.tables:
+                    unsaved.append(RecordingRows(rows[file], outcome.tables))
+                else:
+                    warn(f"{file.path} could not be read again, so its new indices stay empty.")
+                if time.monotonic() >= save_at:
+                    writer.extend(unsaved)
+                    unsaved, save_at = [], time.monotonic() + _SAVE_FURTHER_EVERY_S
+    writer.extend(unsaved)

@@ -47,7 +47,7 @@ def recorder_offset(given_s: int | None) -> tuple[pl.Expr, pl.Expr]:
 
 
 def has_usable_time() -> pl.Expr:
-    """A clock that looks unset is trusted once the sites table corrects it, even by nothing."""
+    """A clock that looks unset is trusted once the sites table gives a correction, even one of zero."""
     return pl.col("start_clock").is_not_null() & (~pl.col("unset") | pl.col("correction_s").is_not_null())
 
 

@@ -82,7 +82,7 @@ def place(
         folder=pl.col("file").str.replace(r"/?[^/]*$", ""),
         unset=pl.col("clock_problem").str.starts_with(UNSET_CLOCK).fill_null(False),
     )
-    # Rows may name a default site, which depends on the copies; which copy counts depends on the rows.
+    # Copies are found twice: default sites need them, and the sites table may then favour another copy.
     named = with_default_sites(with_copies(files.with_columns(unlisted=False)))
     files = named.join(
         deployments_of(named, table, zone, offset_s), on="file_id", how="left", maintain_order="left"

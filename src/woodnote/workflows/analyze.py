@@ -27,16 +27,15 @@ from woodnote.results.labels_file import checked_path, follow_recordings, keep_r
 from woodnote.results.reading import Results, open_results
 from woodnote.results.writing import ResultsWriter
 from woodnote.runs.arrivals import Arrivals
-from woodnote.runs.further import fill_further_tables
 from woodnote.runs.progress import OnProgress
-from woodnote.runs.run import RunSummary, find_inputs, update_results
+from woodnote.runs.run import RunSummary, fill_further_tables, find_inputs, update_results
 from woodnote.runs.runners import open_runner
 from woodnote.sites.placement import check_placement
 from woodnote.wording import counted
 
 _log = logging.getLogger(__name__)
 
-# Listing the folder and remaking the report each rest this many times as long as they took.
+# After listing the folder or remaking the report, a watch waits this many times as long as that took.
 _REST = 3
 
 

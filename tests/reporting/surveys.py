@@ -3,12 +3,20 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+from bs4 import BeautifulSoup
 
-from tests.results.factory import SETTINGS, recording
+import woodnote
+from tests.results.factory import SETTINGS, recording, write_results
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
 
 FIRST_DAY = datetime(2024, 5, 6)  # a Monday
 HABITATS = ("old growth", "secondary", "roadside")
+
+
+def texts(report, selector):
+    """What the page says before any script runs."""
+    page = BeautifulSoup(report.read_text(encoding="utf-8").partition("<script")[0], "html.parser")
+    return [" ".join(element.get_text(" ").split()) for element in page.select(selector)]
 
 
 def schedule(
@@ -33,6 +41,22 @@ def birds_between(first_hour, end_hour):
     return lambda start: {"scores": {"birds": start.hour in hours or start.hour + 24 in hours}}
 
 
+def habitats(folder, chances, *, hours=lambda spruce: (6, 12), firsts=lambda spruce: [FIRST_DAY], name="S{}"):
+    """The report of four oak and four spruce sites, from each label's `chances(spruce, start)`."""
+    rng, recordings, rows = np.random.default_rng(0), [], ["site,habitat"]
+    for number in range(8):
+        spruce = number % 2
+
+        def heard(start, spruce=spruce):
+            return {"scores": {label: rng.random(12) < p for label, p in chances(spruce, start).items()}}
+
+        rows.append(f"{name.format(number)},{'spruce' if spruce else 'oak'}")
+        for first in firsts(spruce):
+            recordings += schedule(name.format(number), days=4, hours=hours(spruce), first=first, heard=heard)
+    (folder / "sites.csv").write_text("\n".join(rows))
+    return woodnote.report(write_results(folder / "results", recordings), sites=folder / "sites.csv")
+
+
 def rain_mm(hour):
     """The same showers fall on every site of `forest`."""
     rng = np.random.default_rng([1, hour // 3])
@@ -51,8 +75,16 @@ def forest(sites, hours):
         yield _forest_hour(site, hour, np.random.default_rng([site, hour]))
 
 
-def _forest_hour(site, hour, rng):
-    clock = hour % 24 + np.arange(720) / 720
+def monitoring(sites, years, days):
+    """A minute at four times of every third day, in each spring."""
+    for site, year, day, hour in np.ndindex(sites, years, days, 4):
+        hours = 24 * (365 * year + 3 * day) + (5, 7, 12, 19)[hour]
+        yield _forest_hour(site, hours, np.random.default_rng([site, hours]), minutes=1)
+
+
+def _forest_hour(site, hour, rng, minutes=60):
+    count = 12 * minutes
+    clock = hour % 24 + np.arange(count) / 720
     day = (clock > 5.2) & (clock < 19.5)
     chorus = np.exp(-(((clock - 6.5) / 1.8) ** 2))
     chances = dict.fromkeys(SETTINGS.labels, 0.01) | {
@@ -64,14 +96,20 @@ def _forest_hour(site, hour, rng):
         "vehicle": day * 0.06 * (site % 3) ** 2,
     }
     chances |= dict.fromkeys(("speech", "mechanical", "footsteps", "aircraft"), 0.002)
-    held = {label: rng.random(720) < chance for label, chance in chances.items()}
-    held["birds"] &= ~held["vehicle"] | (rng.random(720) < 0.7)
-    share = {label: windows.reshape(60, 12).mean(axis=1) for label, windows in held.items()}
+    held = {label: rng.random(count) < chance for label, chance in chances.items()}
+    held["birds"] &= ~held["vehicle"] | (rng.random(count) < 0.7)
+    share = {label: windows.reshape(minutes, 12).mean(axis=1) for label, windows in held.items()}
     weather = share["rain"] + share["wind"]
     ndsi = np.tanh(
-        2 * share["birds"] + share["insects"] - 2 * weather - 3 * share["vehicle"] + rng.normal(0.1, 0.3, 60)
+        2 * share["birds"]
+        + share["insects"]
+        - 2 * weather
+        - 3 * share["vehicle"]
+        + rng.normal(0.1, 0.3, minutes)
     )
-    indices = {name: 0.4 + 0.3 * share["birds"] + rng.normal(0, 0.1, 60) for name in SETTINGS.index_columns}
+    indices = {
+        name: 0.4 + 0.3 * share["birds"] + rng.normal(0, 0.1, minutes) for name in SETTINGS.index_columns
+    }
     indices |= {
         "ndsi_max": ndsi,
         "ndsi_sum": np.tanh(ndsi + 0.5),
@@ -79,14 +117,14 @@ def _forest_hour(site, hour, rng):
     }
     song = np.exp(-(((np.arange(BANDS) - 22) / 10) ** 2)) * share["birds"][:, None]
     for name, rain_gain in zip(BAND_COLUMNS, (60, 10, 30), strict=True):
-        level = 30 + 150 * song + rain_gain * share["rain"][:, None] + rng.normal(0, 15, (60, BANDS))
+        level = 30 + 150 * song + rain_gain * share["rain"][:, None] + rng.normal(0, 15, (minutes, BANDS))
         indices[name] = level.clip(0, 255)
     start = FIRST_DAY + timedelta(hours=hour)
     return recording(
         f"Plot {site + 1:02}/{start:%Y%m%d_%H%M%S}.wav",
         start=start,
-        duration_s=3600.0,
-        scores={label: (windows + rng.random(720)) / 2 for label, windows in held.items()},
+        duration_s=60.0 * minutes,
+        scores={label: (windows + rng.random(count)) / 2 for label, windows in held.items()},
         indices=indices,
         clock_offset_s=8 * 3600,
     )

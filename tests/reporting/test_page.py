@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import woodnote
-from tests.reporting.surveys import birds_between, schedule
+from tests.reporting.surveys import birds_between, habitats, schedule
 from tests.results.factory import SETTINGS, make_settings, recording, write_results
 
 HOSTILE = '=<img src=x onerror=alert(1)><b>R&D %{y} "林"'
@@ -73,7 +73,7 @@ def test_figures_show_and_save_the_right_numbers(open_page, report):
     day = [0] * 5 + [100] * 4 + [0] * 15
     assert heatmap(page, "calendar") == [day, [None] * 24, day, day]
     assert "Sunrise" in page.inner_text("#calendar")
-    assert page.locator("figure .nothing:visible").count() == 0
+    assert page.locator("section:not(#comparisons) .nothing:visible").count() == 0
 
     assert "above 0 for 96%" in page.inner_text("#macro h3")
     page.check("#choose-dry")
@@ -83,9 +83,23 @@ def test_figures_show_and_save_the_right_numbers(open_page, report):
     birds = saved_rows(page, "micro")[0]
     assert (birds["label"], birds["windows"], birds["of_windows"]) == ("birds", "96", "576")
 
-    assert "Time of day (recorder clock)" in saved(page, "calendar", "svg").read_text(encoding="utf-8")
+    picture = saved(page, "macro", "svg").read_text(encoding="utf-8")
+    for words in (
+        "NDSI (largest bin)",
+        "oak · 8 May 2024 to 9 May 2024 · without wind or rain",
+        "Time of day",
+    ):
+        assert words in picture
+    with page.expect_download() as download:
+        page.click("#index-table button")
+    assert {line.split(":")[0] for line in download.value.path().read_text().splitlines()[1:]} == {
+        "index",
+        "dry",
+    }
     assert struct.unpack(">I", saved(page, "calendar", "png").read_bytes()[16:20])[0] > 3000
-    for figure in page.eval_on_selector_all("figure", "(all) => all.map((figure) => figure.id)"):
+    for figure in page.eval_on_selector_all(
+        "figure:has(.save:visible)", "(all) => all.map((figure) => figure.id)"
+    ):
         assert saved_rows(page, figure), figure
         # Chromium drops downloads that come faster than ten a second.
         page.wait_for_timeout(110)
@@ -99,8 +113,8 @@ def test_every_choice_draws_and_users_text_stays_text(open_page, report):
     choose(page, site=HOSTILE, site_measure="index:h", ndsi="ndsi_sum", band="band_aci", weather="wind")
     assert page.inner_text("#calendar h3") == f"Acoustic complexity (ACI) at {HOSTILE}"
     assert HOSTILE in page.inner_text("#site-table")
-    assert HOSTILE in page.locator("#map .textpoint").all_text_contents()
-    assert "<u>old" in page.locator("#site-groups .ytick").all_text_contents()
+    assert f"{HOSTILE[:27]}…" in page.locator("#map .textpoint").all_text_contents()
+    assert "<i>habitat: new against <u>old" in page.inner_text("#contrast-means h3")
     assert page.locator("main :is(img, b, i, u, script)").count() == 0
     assert saved_rows(page, "calendar")[0]["site"] == f"'{HOSTILE}"
 
@@ -129,6 +143,31 @@ def test_colour_blind_readers_can_tell_the_false_colours_apart(open_page, report
     assert least_difference() < 0.3
 
 
+def test_a_phone_shows_years_together_and_long_names_apart(open_page, tmp_path):
+    report = habitats(
+        tmp_path,
+        lambda spruce, start: {"birds": float(not (spruce and start.year == 2024))},
+        firsts=lambda spruce: [datetime(2023, 5, 1), datetime(2024, 5, 1)],
+        name="Long-term_plot_of_the_north_ridge_{}_beside_the_old_forest_road",
+    )
+    page = open_page(report)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.reload()
+    settled(page)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert len(set(page.locator("#site-means .ytick text").all_text_contents())) == 8
+    assert len(heatmap(page, "calendar")) == 4 + 1 + 4
+    assert page.locator("#seasonal-curve .legendtext").all_text_contents() == ["2023", "2024"]
+    means = {
+        (row["period"], row["value"]): row["mean"]
+        for row in saved_rows(page, "contrast-means")
+        if not row["site"]
+    }
+    assert {key: round(float(mean), 3) for key, mean in means.items()} == {
+        ("2023", "oak"): 1, ("2023", "spruce"): 1, ("2024", "oak"): 1, ("2024", "spruce"): 0
+    }  # fmt: skip
+
+
 def test_a_file_with_no_time_gets_its_own_timeline(open_page, tmp_path):
     rows = recording("oak/a.wav", start=None, duration_s=12, scores={"birds": [1, 0, 1]})
     page = settled(open_page(woodnote.report(write_results(tmp_path, [rows]))))
@@ -146,7 +185,7 @@ def test_a_model_with_other_labels_a_wild_date_and_an_untimed_site(open_page, tm
     ]
     page = settled(open_page(woodnote.report(write_results(tmp_path, recordings, own))))
     assert page.inner_text("#calendar h3") == "Gibbon <b> at oak"
-    assert len(heatmap(page, "calendar")) == 2
+    assert len(heatmap(page, "calendar")) == 1 + 1 + 2
     assert "cannot check NDSI" in page.inner_text("#ndsi")
     assert not page.is_visible("#choose-dry")
     choose(page, site="elm")
@@ -164,4 +203,4 @@ def test_a_model_with_other_labels_a_wild_date_and_an_untimed_site(open_page, tm
 def test_a_run_with_no_usable_audio_says_why(open_page, tmp_path, rows):
     page = settled(open_page(woodnote.report(write_results(tmp_path, [rows]))))
     assert page.inner_text("h1") == "No audio to summarise"
-    assert (rows.file.flags or "holds no audio") in page.inner_text("#troubled")
+    assert (rows.file.flags or "holds no audio") in page.inner_text("#troubled").lower()

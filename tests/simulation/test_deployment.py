@@ -4,7 +4,7 @@ import pytest
 from woodnote.dsp.spectrogram import power_spectrogram
 from woodnote.simulation.deployment import SITES, soundscape
 
-FOREST, ROADSIDE = SITES
+FOREST, *_, ROADSIDE = SITES
 STILL_NIGHT = 3
 
 
@@ -30,8 +30,8 @@ def test_each_source_sounds_in_its_own_band_at_its_hour(site, hour, loud_hz, qui
 
 
 def test_a_shower_fills_the_spectrum_without_clipping():
-    assert min(rise_db(FOREST, 38, low_hz, low_hz + 1000) for low_hz in (1000, 5000, 10_000)) > 15
-    assert np.abs(soundscape(FOREST, 38)).max() < 0.9
+    assert min(rise_db(FOREST, 14, low_hz, low_hz + 1000) for low_hz in (1000, 5000, 10_000)) > 15
+    assert np.abs(soundscape(FOREST, 14)).max() < 0.9
 
 
 def test_the_simulation_repeats_but_no_two_recordings_are_alike():

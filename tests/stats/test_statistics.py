@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,8 @@ from scipy import stats
 
 from tests.reporting.surveys import birds_between, schedule
 from tests.results.factory import make_results, recording
-from woodnote.stats import coexistence, disagreement
-from woodnote.stats.comparison import compare_sites
+from woodnote.stats import disagreement, grids
+from woodnote.stats.comparison import AS_RECORDED, hour_means, site_means
 from woodnote.stats.estimates import estimate
 from woodnote.stats.summaries import Measure
 from woodnote.stats.survey import Survey
@@ -41,45 +41,6 @@ def test_an_interval_holds_the_share_of_recorded_time_and_needs_three_days(days)
     assert row["low"] is None or 0 <= row["low"] <= row["mean"] <= row["high"] <= 1
 
 
-def compared_birds(folder, recordings):
-    hours = coexistence.hours_by_company(Survey.of(make_results(folder, recordings)))
-    return coexistence.compare(hours, []).filter(label="birds").row(0, named=True)
-
-
-def test_birds_and_people_who_only_share_the_daylight_show_no_effect(tmp_path):
-    def heard(start):
-        people = np.arange(12) < (8 if start.hour == 12 else 4)
-        birds = np.arange(12) % 4 < (3 if start.hour == 12 else 1)
-        return {"scores": {"speech": people, "birds": birds}}
-
-    row = compared_birds(tmp_path, schedule("oak", days=4, hours=(2, 12), heard=heard))
-    # Pooled over both hours, birds would be 7/12 with people and 5/12 without.
-    assert (row["with_people"], row["without_people"]) == pytest.approx((0.5, 0.5))
-
-
-def test_the_difference_and_its_interval_are_those_of_leaving_out_each_date(tmp_path):
-    rng = np.random.default_rng(3)
-    people = rng.random((6, 3, 12)) < 0.4
-    birds = rng.random((6, 3, 12)) < np.where(people, 0.3, 0.7)
-
-    def difference(days):
-        sides = [(birds[days, h][people[days, h]], birds[days, h][~people[days, h]]) for h in range(3)]
-        weights = [1 / (1 / len(a) + 1 / len(b)) for a, b in sides]
-        return np.average([a.mean() - b.mean() for a, b in sides], weights=weights)
-
-    def heard(start):
-        at = (start.day - 6, start.hour)
-        return {"scores": {"vehicle": people[at], "birds": birds[at]}}
-
-    row = compared_birds(tmp_path, schedule("oak", days=6, hours=range(3), heard=heard))
-    left_out = [difference(np.arange(6) != day) for day in range(6)]
-    margin = stats.t.ppf(0.975, 5) * np.sqrt(5 * np.var(left_out))
-    whole = difference(np.arange(6))
-    assert (row["difference"], row["low"], row["high"]) == pytest.approx(
-        (whole, whole - margin, whole + margin)
-    )
-
-
 def test_each_interval_below_zero_gets_what_was_heard_in_it(tmp_path):
     minutes = {"speech": [1, 0, 0, 0, 0, 0], "wind": [1, 1, 1, 0, 0, 1], "mammals": [0, 0, 1, 1, 0, 0]}
     scores = {label: np.repeat(heard, 12) for label, heard in minutes.items()}
@@ -91,25 +52,70 @@ def test_each_interval_below_zero_gets_what_was_heard_in_it(tmp_path):
     ]
 
 
+def birds_at_sites(survey):
+    rows = site_means(survey).filter(measure=BIRDS.key)
+    return {(number, site): mean for number, site, mean in rows.select("set", "site", "mean").iter_rows()}
+
+
 def test_a_dawn_only_schedule_does_not_make_a_site_look_richer(tmp_path):
     dawn = birds_between(5, 9)
     recordings = [*schedule("all day", heard=dawn), *schedule("dawn only", hours=range(4, 12), heard=dawn)]
-    comparison = compare_sites(Survey.of(make_results(tmp_path, recordings)))
-    birds = comparison.by_site.filter(measure=BIRDS.key)
-    assert birds.filter(hours="all")["mean"].to_list() == pytest.approx([1 / 6, 0.5])
-    assert birds.filter(hours=comparison.fair_hours)["mean"].to_list() == [0.5, 0.5]
+    assert birds_at_sites(Survey.of(make_results(tmp_path, recordings))) == pytest.approx(
+        {
+            (1, "all day"): 0.5,
+            (1, "dawn only"): 0.5,
+            (AS_RECORDED, "all day"): 1 / 6,
+            (AS_RECORDED, "dawn only"): 0.5,
+        }
+    )
 
 
-def test_sites_are_the_samples_of_a_habitat(tmp_path):
-    table = tmp_path / "sites.csv"
-    table.write_text("site,habitat\na,beech\nb,beech\nc,beech\nd,spruce\n")
+def test_sites_of_other_dates_or_another_bandwidth_are_in_other_sets(tmp_path):
+    def site(name, windows, **options):
+        return schedule(name, hours=[6, 7], scores={"birds": np.arange(12) < windows}, **options)
+
+    june = datetime(2024, 6, 20)
     recordings = [
-        rows
-        for site, windows in zip("abcd", (5, 6, 7, 1), strict=True)
-        for rows in schedule(site, days=4, hours=[6], scores={"birds": np.arange(12) < windows})
+        *site("a", 3, first=june),
+        *site("b", 6, first=june),
+        *site("c", 9),
+        *site("d", 12),
+        *site("e", 6, sample_rate=48_000),
+        *site("narrow", 6, sample_rate=16_000),
     ]
-    comparison = compare_sites(Survey.of(make_results(tmp_path / "results", recordings, sites=table)))
-    beech, spruce = comparison.by_column.filter(measure=BIRDS.key).rows(named=True)
-    expected = stats.ttest_1samp(np.array([5, 6, 7]) / 12, 0).confidence_interval()
-    assert (beech["low"], beech["high"]) == pytest.approx(expected)
-    assert (spruce["samples"], spruce["low"]) == (1, None)
+    found = birds_at_sites(Survey.of(make_results(tmp_path, recordings)))
+    assert {key: mean for key, mean in found.items() if key[0] != AS_RECORDED} == pytest.approx(
+        {(1, "c"): 0.75, (1, "d"): 1, (1, "e"): 0.5, (2, "a"): 0.25, (2, "b"): 0.5}
+    )
+
+
+def test_a_rich_site_that_records_only_at_dawn_makes_no_dawn_peak(tmp_path):
+    recordings = [
+        *schedule("all day", scores={"birds": np.arange(12) < 3}),
+        *schedule("dawn only", hours=[5, 6], scores={"birds": 1}),
+    ]
+    birds = hour_means(Survey.of(make_results(tmp_path, recordings))).filter(measure=BIRDS.key)
+    assert birds.select("mean", "sites").rows() == [(0.25, 1)] * 24
+
+
+@pytest.mark.parametrize(
+    ("month", "years"), [(5, ["2022"] * 2 + ["2023"] * 2), (12, ["2022/23"] * 2 + ["2023/24"] * 2)]
+)
+def test_years_lie_over_each_other_also_where_a_season_spans_new_year(tmp_path, month, years):
+    starts = [datetime(year, month, 20) + timedelta(days) for year in (2022, 2023) for days in (0, 20)]
+    recordings = [recording(f"oak/{start:%Y%m%d}.wav", start=start) for start in starts]
+    days = grids.seasonal_days(Survey.of(make_results(tmp_path, recordings)))
+    first, second, *next_year = days["season_date"]
+    assert days["year"].to_list() == years
+    assert next_year == [first, second] and (second - first).days == 20
+
+
+def test_a_change_of_schedule_is_no_seasonal_trend(tmp_path):
+    dawn = birds_between(5, 7)
+    recordings = [
+        *schedule("oak", days=9, hours=range(4, 12), heard=dawn),
+        *schedule("oak", days=7, hours=[5, 6], heard=dawn, first=datetime(2024, 5, 15)),
+    ]
+    survey = Survey.of(make_results(tmp_path, recordings))
+    weeks = grids.seasonal_curves(survey, grids.seasonal_days(survey)).filter(measure=BIRDS.key)
+    assert set(weeks["mean"]) == {0.25}

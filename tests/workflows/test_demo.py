@@ -14,7 +14,7 @@ from woodnote.simulation import deployment
 def demo(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(deployment, "DAYS", 2)
+        patch.setattr(deployment, "DAYS", 1)
         ran = CliRunner().invoke(app, ["demo", "--out", str(out)], catch_exceptions=False)
         yield out, ran.output
 
@@ -24,10 +24,11 @@ def test_the_demo_says_that_it_is_simulated_and_ends_in_a_report(demo):
     assert "simulated" in output
     assert output.splitlines()[-1] == f"Report: {out / 'report.html'}"
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert "Simulated roadside" in page and "The dawn chorus began" in page and "the station measured" in page
+    assert "Simulated roadside" in page and "song began" in page and "the station measured" in page
+    assert "The share of birds was lower for edge than for interior" in page
     results = woodnote.open_results(out)
     assert results.files.select("status", "problem", "counted").unique().rows() == [("ok", None, True)]
-    assert results.sites["habitat"].to_list() == ["interior", "edge"]
+    assert results.sites["habitat"].sort().to_list() == ["edge"] * 3 + ["interior"] * 3
 
 
 def test_a_second_demo_changes_nothing(demo):
@@ -37,16 +38,16 @@ def test_a_second_demo_changes_nothing(demo):
 
 
 @pytest.mark.parametrize(
-    ("label", "site", "day", "hours", "other_hours"),
+    ("label", "site", "hours", "other_hours"),
     [
-        ("birds", "Simulated old forest", 3, (5, 8), (1, 4)),
-        ("insects", "Simulated old forest", 3, (22, 23), (2, 4)),
-        ("rain", "Simulated old forest", 4, (13, 17), (2, 8)),
-        ("vehicle", "Simulated roadside", 3, (17, 18), (2, 4)),
+        ("birds", "Simulated beech", (5, 8), (1, 4)),
+        ("insects", "Simulated beech", (22, 23), (2, 4)),
+        ("rain", "Simulated beech", (13, 17), (2, 8)),
+        ("vehicle", "Simulated roadside", (17, 18), (2, 4)),
     ],
 )
-def test_the_bundled_model_hears_what_was_simulated(demo, label, site, day, hours, other_hours):
-    windows = woodnote.open_results(demo[0]).windows.filter(pl.col("time").dt.day() == day, site=site)
+def test_the_bundled_model_hears_what_was_simulated(demo, label, site, hours, other_hours):
+    windows = woodnote.open_results(demo[0]).windows.filter(site=site)
 
     def share(hours):
         return windows.filter(pl.col("time").dt.hour().is_between(*hours))[label].mean()

@@ -1,6 +1,6 @@
 """`woodnote report`."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import woodnote
 from woodnote.cli import options
@@ -12,9 +12,11 @@ from woodnote.options import takes
 @dataclass
 class _Report(WeatherFlags, options.Reading):
     folder: options.ResultsFolder
+    _: KW_ONLY
+    audio: options.Audio = None
 
 
 @takes(_Report)
 def report(given: _Report) -> None:
-    """Write DIR/report.html again, without reading any audio."""
+    """Write DIR/report.html again, without analysing the audio again."""
     say(f"Report: {woodnote.report(**vars(given))}")

@@ -1,227 +1,244 @@
-"""A few plain sentences about the data. Each is left out when the data cannot support it."""
+"""A few plain sentences about the survey. They claim a difference only where its conclusions support one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
+from typing import Literal
 
 import polars as pl
 
+from woodnote.reporting import comparisons
 from woodnote.reporting.parts import Parts
-from woodnote.reporting.titles import noun
-from woodnote.stats import coexistence, disagreement
-from woodnote.stats.daylight import MEAN_SUNRISE_H, dawns_by_clock, is_usual
-from woodnote.stats.estimates import MIN_SAMPLES, estimate
-from woodnote.stats.summaries import Measure
-from woodnote.wording import capitalised, listed, percent
+from woodnote.reporting.titles import noun, with_interval
+from woodnote.stats import daylight, disagreement
+from woodnote.stats.comparison import AS_RECORDED, noisier_sites
+from woodnote.stats.contrasts import sentences
+from woodnote.stats.contrasts.estimates import Contrast
+from woodnote.stats.contrasts.rankings import Ranking
+from woodnote.stats.estimates import MIN_SAMPLES
+from woodnote.stats.summaries import TRACE_SHARE, Measure
+from woodnote.wording import capitalised, counted, listed, percent
 
-# Differences in share that are worth a sentence, and that are worth nothing.
-_NOTABLE, _NEGLIGIBLE = 0.1, 0.02
-# The audio that a comparison needs on each side.
-_LEAST_S = 300
-_WEEK = 7
+_MOST_OF_A_KIND = 4
+_PEOPLE = Measure("group", "anthrophony")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`section` is the id of the section with the evidence."""
+    """`section` is the id of the section with the evidence, which shows `contrast` if there is one."""
 
     headline: str
     detail: str
     section: str
+    kind: Literal["claim", "open", "description"] = "description"
+    contrast: Contrast | None = None
 
 
 def findings(parts: Parts) -> list[Finding]:
-    makers = (_commonest, _rhythm, _sites, _change, _people, _ndsi, _gauge)
-    return [finding for make in makers if parts.survey.sites and (finding := make(parts))]
+    if not parts.survey.sites:
+        return []
+    makers = (_commonest, _hours, _sites, _people, _ndsi, _gauge)
+    return [*_compared(parts), *(finding for make in makers if (finding := make(parts)))]
+
+
+def _compared(parts: Parts) -> Iterator[Finding]:
+    """Clear differences, then what cannot be told, then where the leading label showed none."""
+    found = comparisons.worth_showing(parts.conclusions.contrasts)
+    # Where groups changed differently, an average over the groups or over the periods is true of neither.
+    parted = {
+        (each.measure, column)
+        for each in found
+        if each.supported and each.asked.across
+        for column in (each.asked.by, each.asked.across)
+    }
+    found = [each for each in found if each.asked.across or (each.measure, each.asked.by) not in parted]
+    claims = [each for alike in comparisons.by_comparison(found) for each in _claims(alike)]
+    claims.sort(key=lambda each: each.measure != parts.leading)
+    yield from map(_difference, claims[:_MOST_OF_A_KIND])
+    leading = [each for each in found if each.measure == parts.leading and not each.supported]
+    untold = {(each.asked.by, each.obstacle): each for each in reversed(leading) if each.obstacle}
+    yield from map(_untold, list(reversed(untold.values()))[:_MOST_OF_A_KIND])
+    unclear = [each for each in leading if not each.obstacle]
+    yield from (_with_people(each) for each in unclear if each.asked.kind == "sound")
+    if unclear := [each for each in unclear if each.asked.kind != "sound"]:
+        yield _no_difference(unclear)
+
+
+def _claims(found: list[Contrast]) -> list[Contrast]:
+    """The supported contrasts of one comparison that false alarms are unlikely to explain, commonest first.
+
+    A rare label may be mostly false alarms, and one machine sets off several labels of human sound.
+    """
+    supported = (each for each in found if each.supported and each.measure.group != "geophony")
+    solid = [each for each in supported if each.answers or (each.mean or 0) > TRACE_SHARE]
+    solid.sort(key=lambda each: -(each.mean or 0))
+    human = [each.measure for each in solid if each.measure.group == "anthrophony"]
+    return [each for each in solid if each.answers or each.measure not in human or each.measure == human[0]]
+
+
+def _difference(contrast: Contrast) -> Finding:
+    heard, periods = noun(contrast.measure.name), contrast.basis.periods if contrast.basis else ()
+    more = contrast.verdict == "higher"
+    if periods and contrast.asked.kind == "levels":
+        headline = (
+            f"From {periods[0]} to {periods[-1]}, the share of {heard} {'rose' if more else 'fell'} for "
+            f"{contrast.level}, relative to {contrast.reference}"
+        )
+    elif contrast.asked.kind == "sound":
+        headline = (
+            f"The share of {heard} was {contrast.verdict} during human sound, allowing for what it hides"
+        )
+    else:
+        subject = sentences.subject(contrast) if periods else f"the share of {heard}"
+        headline = f"{capitalised(subject)} was {contrast.verdict} {sentences.where(contrast)}"
+    return Finding(headline, _numbers(contrast), "comparisons", "claim", contrast)
+
+
+def _numbers(contrast: Contrast) -> str:
+    return f"The difference is {sentences.size(contrast)}. {comparisons.grounds(contrast)}"
+
+
+def _between(contrast: Contrast) -> str:
+    asked = contrast.asked
+    between = "with and without human sound" if asked.kind == "sound" else sentences.between(contrast)
+    return f"in the change across {asked.across} {between}" if asked.across else between
+
+
+def _untold(contrast: Contrast) -> Finding:
+    headline = f"Whether there is a difference {_between(contrast)} cannot be told"
+    return Finding(headline, comparisons.grounds(contrast), "comparisons", "open", contrast)
+
+
+def _with_people(contrast: Contrast) -> Finding:
+    allowed = ", allowing for what it hides" * any(contrast.masking.values())
+    headline = f"The share of {noun(contrast.measure.name)} showed no clear change with human sound{allowed}"
+    return Finding(headline, _numbers(contrast), "comparisons", "open", contrast)
+
+
+def _no_difference(unclear: list[Contrast]) -> Finding:
+    shown, more = unclear[:_MOST_OF_A_KIND], len(unclear) - _MOST_OF_A_KIND
+    heard = noun(shown[0].measure.name)
+    if len(unclear) == 1:
+        headline = f"The share of {heard} showed no clear difference {_between(shown[0])}"
+        return Finding(headline, _numbers(shown[0]), "comparisons", "open", shown[0])
+    said = [f"{capitalised(_between(each))}: {sentences.size(each)}." for each in shown]
+    said += [f"The table has {more} more."] * (more > 0)
+    if any(each.verdict != "unclear" for each in shown):
+        said.append("With so many comparisons, an interval may miss 0 by chance.")
+    headline = f"The share of {heard} showed no clear difference in {counted(len(unclear), 'comparison')}"
+    return Finding(headline, " ".join(said), "comparisons", "open", shown[0])
+
+
+def _ranking(parts: Parts, among: str) -> Ranking:
+    return next(each for each in parts.conclusions.rankings if each.among == among)
 
 
 def _commonest(parts: Parts) -> Finding:
-    if not parts.sources_by_share:
-        return Finding("No source was heard", "No label reached its threshold in any window.", "overview")
-    (label, share), *others = parts.sources_by_share
-    runners_up = [f"{noun(name)} ({percent(share)})" for name, share in others[:3]]
-    detail = f"Next came {listed(runners_up)}." if others else "No other source was heard."
+    label = max(parts.survey.of_kind("source"), key=parts.share)
+    if not (share := parts.share(label)):
+        return Finding("No source was heard", "No label reached its threshold in any window.", "heard")
+    if (check := parts.checks.get(label.name)) and check.overall.corrected:
+        detail = f"Corrected by ear, the share is {with_interval(check.overall.corrected)}."
+    else:
+        detail = "This share includes the model’s mistakes, as it has not been corrected by ear."
     return Finding(
-        f"{capitalised(noun(label))} sounded in {percent(share)} of the recorded time", detail, "overview"
+        f"The model heard {noun(label.name)} in {percent(share)} of the recorded time", detail, "heard"
     )
 
 
-def _rhythm(parts: Parts) -> Finding | None:
-    label = parts.leading_label
-    hours = parts.rhythm.filter(measure=Measure("source", label).key)
-    shares: dict[int, float] = dict(hours.select("hour", "mean").sort("hour").iter_rows())
+def _ranked(
+    parts: Parts, ranking: Ranking, places: dict[str, str], means: dict[str, float]
+) -> tuple[str, str]:
+    """The headline and the detail of a ranking with a peak or a spread. `means` are those of its figure."""
+    first, *_, last = ranking.means
+    where = f"most {places[first]}" if ranking.has_peak else f"more {places[first]} than {places[last]}"
+    said = [] if ranking.has_peak else [f"No single {ranking.among} was clearly above all the others."]
+    if first in means and last in means:
+        said.insert(
+            0, f"That was {percent(means[first])} of the time, against {percent(means[last])} {places[last]}."
+        )
+    return f"The model heard {noun(parts.leading.name)} {where}", " ".join(said)
+
+
+def _hours(parts: Parts) -> Finding | None:
     # A wrong clock, which has its own warning, would put the peak at a wrong hour.
-    if not all(map(is_usual, parts.dawns_h.values())):
+    if daylight.WRONG in parts.sites["clock_check"]:
         return None
-    if (
-        len(shares) < 4
-        or hours["recorded_s"].sum() < _LEAST_S
-        or max(shares.values()) - min(shares.values()) < _NOTABLE
-    ):
-        return None
-    peak, peak_share = _longest_run(shares, max(shares.values()))
-    lull, lull_share = _longest_run(shares, min(shares.values()))
-    peaked = f"{capitalised(noun(label))} peaked {peak}"
-    contrast = f"{percent(peak_share)} of the time then, against {percent(lull_share)} {lull}."
-    dawns_h = list((parts.dawns_h or dawns_by_clock(parts.survey)).values()) if label == "birds" else []
-    if not dawns_h:
-        return Finding(peaked, f"Heard {contrast}", "days")
-    if not all(map(is_usual, dawns_h)):
-        start = _clock_time(max(dawns_h, key=abs))
-        doubt = f"Song begins at about {start}. If that is not dawn, give the sites’ zone or position."
-        return Finding(peaked, f"Heard {contrast} {doubt}", "days")
-    dawn_h = round(2 * median(dawns_h)) / 2
-    when = _from_sunrise(dawn_h) if parts.dawns_h else f"at about {_clock_time(dawn_h)}"
-    return Finding(f"The dawn chorus began {when}", f"{peaked}: {contrast}", "days")
+    ranking, dawn = _ranking(parts, "hour"), _dawn(parts)
+    if not (ranking.has_peak or ranking.has_spread):
+        if not dawn or parts.survey.daily["date"].n_unique() >= MIN_SAMPLES:
+            return None
+        return Finding("There are too few days to tell a daily rhythm from chance", dawn, "heard", "open")
+    places = {hour: f"from {int(hour):02}:00 to {int(hour) + 1:02}:00" for hour in ranking.means}
+    rows = parts.by_hour.filter(measure=parts.leading.key).select(pl.col("hour").cast(pl.String), "mean")
+    headline, detail = _ranked(parts, ranking, places, dict(rows.iter_rows()))
+    return Finding(headline, f"{detail} {dawn}".strip(), "heard", "claim")
 
 
-def _from_sunrise(dawn_h: float) -> str:
-    if not dawn_h:
-        return "at about sunrise"
-    span = {0.5: "half an hour", 1: "an hour"}.get(abs(dawn_h), f"{abs(dawn_h):g} hours")
-    return f"about {span} {'before' if dawn_h < 0 else 'after'} sunrise"
-
-
-def _clock_time(dawn_h: float) -> str:
-    return "{:02}:{:02}".format(*divmod(round(60 * (MEAN_SUNRISE_H + dawn_h)) % 1440, 60))
-
-
-def _longest_run(shares: dict[int, float], level: float) -> tuple[str, float]:
-    """The longest run of hours, over midnight if need be, with shares close to `level`; and their mean."""
-    close = 0.1 * (max(shares.values()) - min(shares.values()))
-
-    def run_from(hour: int) -> list[float]:
-        run: list[float] = []
-        while abs(shares.get((hour + len(run)) % 24, 9) - level) <= close:
-            run.append(shares[(hour + len(run)) % 24])
-        return run
-
-    first = max(shares, key=lambda hour: (level in run_from(hour), len(run_from(hour))))
-    run = run_from(first)
-    return f"from {first:02}:00 to {(first + len(run) - 1) % 24 + 1:02}:00", sum(run) / len(run)
+def _dawn(parts: Parts) -> str:
+    dawn = daylight.typical_dawn(parts.survey, parts.dawns_h) if parts.leading.name == "birds" else None
+    if dawn is None:
+        return ""
+    if dawn.by_sun:
+        span = {0.5: "half an hour", 1: "an hour"}.get(abs(dawn.hours), f"{abs(dawn.hours):g} hours")
+        side = "before" if dawn.hours < 0 else "after"
+        when = f"about {span} {side} sunrise" if dawn.hours else "at about sunrise"
+    else:
+        when = "at about {:02}:{:02}".format(
+            *divmod(round(60 * (daylight.MEAN_SUNRISE_H + dawn.hours)) % 1440, 60)
+        )
+    doubt = "" if daylight.is_usual(dawn.hours) else " If that is not dawn, give the sites’ zone or position."
+    return f"In these recordings, song began {when}.{doubt}"
 
 
 def _sites(parts: Parts) -> Finding | None:
-    label, hours = parts.leading_label, parts.comparison.fair_hours
-    rows = parts.comparison.by_site.filter(pl.col("recorded_s") >= _LEAST_S)
-    rows = rows.filter(hours=hours or "", measure=Measure("source", label).key).sort("mean")
-    if rows.height < 2:
+    """A ranking does not measure masking, so it makes no finding where the lower site is noisier."""
+    ranking = _ranking(parts, "site")
+    if not (ranking.has_peak or ranking.has_spread):
         return None
-    least, most = rows.row(0, named=True), rows.row(-1, named=True)
-    detail = (
-        f"From {percent(least['mean'])} of the time at {least['site']} to {percent(most['mean'])} at "
-        f"{most['site']}, over the same hours of the day."
-    )
-    if most["mean"] - least["mean"] < _NEGLIGIBLE:
-        return Finding(f"{capitalised(noun(label))} sounded about as often at every site", detail, "sites")
-    if None in (most["low"], least["high"]):
-        detail += " There are too few days to tell that from chance."
-    elif most["low"] <= least["high"]:
-        detail += " Their 95% intervals overlap."
-    else:
-        leads_all = (rows["high"].head(-1).fill_null(1) < most["low"]).all()
-        where = f"most at {most['site']}" if leads_all else f"more at {most['site']} than at {least['site']}"
-        return Finding(f"{capitalised(noun(label))} sounded {where}", detail, "sites")
-    return Finding(f"{capitalised(noun(label))} showed no clear difference between sites", detail, "sites")
-
-
-def _change(parts: Parts) -> Finding | None:
-    """The largest clear change from a site's first week to its last, over the hours that both recorded."""
-    label = parts.leading_label
-    rank = pl.col("date").rank("dense").over("site")
-    days = pl.col("date").n_unique().over("site")
-    end = pl.when(rank <= _WEEK).then(pl.lit("first")).when(rank > days - _WEEK).then(pl.lit("last"))
-    hourly = parts.survey.hourly.drop_nulls("date").filter(days >= 2 * _WEEK)
-    ends = hourly.with_columns(end=end).drop_nulls("end")
-    ends = ends.filter(pl.col("end").n_unique().over("site", "hour") == 2)
-    weeks = estimate(ends, [Measure("source", label)], ["site", "end"])
-    change = pl.col("mean_last") - pl.col("mean")
-    clear = (
-        weeks.filter(end="first")
-        .join(weeks.filter(end="last"), on="site", suffix="_last")
-        .filter((pl.col("low_last") > pl.col("high")) | (pl.col("high_last") < pl.col("low")))
-        .filter(change.abs() >= _NOTABLE / 2)
-        .sort(change.abs(), "site")
-    )
-    if clear.is_empty():
+    first, *others = ranking.means
+    if noisier_sites(parts.by_site, first, parts.leading) & set(others if ranking.has_peak else others[-1:]):
         return None
-    row = clear.row(-1, named=True)
-    trend = "more" if row["mean_last"] > row["mean"] else "less"
-    detail = (
-        f"From {percent(row['mean'])} of the time in its first seven recorded days to "
-        f"{percent(row['mean_last'])} in its last seven, over the same hours of the day."
-    )
-    if len(parts.survey.sites) > 1:
-        detail += " That is the largest clear change of any site."
-    return Finding(
-        f"{capitalised(noun(label))} sounded {trend} at {row['site']} as time went on", detail, "days"
-    )
+    rows = parts.by_site.filter(pl.col("set") != AS_RECORDED, measure=parts.leading.key)
+    rows = rows.filter((pl.col("site") == first).any().over("set"))
+    places = {site: f"at {site}" for site in ranking.means}
+    headline, detail = _ranked(parts, ranking, places, dict(rows.select("site", "mean").iter_rows()))
+    limit = "This compares the same hours and dates."
+    return Finding(headline, f"{detail} {limit}".strip(), "sites", "claim")
 
 
 def _people(parts: Parts) -> Finding | None:
-    share = parts.overall_means.get(Measure("group", "anthrophony").key)
-    if share is None:
+    """A trace of human sound may be nothing but false alarms."""
+    if (share := parts.share(_PEOPLE)) <= TRACE_SHARE:
         return None
-    if not share:
-        detail = "The model found no speech, traffic or machines. It can miss faint ones."
-        return Finding("No human sound was heard", detail, "overview")
-    compared = coexistence.compare(parts.company, []).filter(
-        pl.col("label").is_in(["birds", "insects"]),
-        pl.col("samples") >= MIN_SAMPLES,
-        pl.col("with_s") >= _LEAST_S,
-        pl.col("with_people") + pl.col("without_people") > 0,
-    )
-    clauses = []
-    for row in compared.drop_nulls("low").iter_rows(named=True):
-        clear = row["high"] < 0 or row["low"] > 0
-        trend = (
-            f"were heard {'less' if row['difference'] < 0 else 'more'}" if clear else "showed no clear change"
-        )
-        trend = "were heard about as much" if clear and abs(row["difference"]) < _NEGLIGIBLE else trend
-        sides = f"{percent(row['with_people'])} against {percent(row['without_people'])}"
-        clauses.append(f"{row['label']} {trend} ({sides})")
-    headline = f"Human sound was heard in {percent(share)} of the time"
-    if clauses:
-        return Finding(headline, f"Beside people, {listed(clauses)}, comparing the same hours.", "people")
-    kinds = [
-        f"{noun(name)} ({percent(part)})"
-        for name, part in parts.sources_by_share
-        if name in parts.survey.results.groups["anthrophony"]
-    ]
-    return Finding(headline, f"It came from {listed(kinds)}." if kinds else "", "overview")
+    labels = [each for each in parts.survey.of_kind("source") if each.group == _PEOPLE.name]
+    most = max(labels, key=parts.share)
+    if most == max(parts.survey.of_kind("source"), key=parts.share):
+        return None
+    detail = f"It heard {noun(most.name)} in {percent(parts.share(most))}."
+    return Finding(f"The model heard human sound in {percent(share)} of the recorded time", detail, "heard")
 
 
 def _ndsi(parts: Parts) -> Finding | None:
-    rows = parts.verdicts.filter(index="ndsi_max").group_by("verdict").agg(pl.col("recorded_s").sum())
-    seconds: dict[str, float] = dict.fromkeys(disagreement.VERDICTS, 0.0) | dict(rows.iter_rows())
-    noise_s = sum(seconds.values()) - seconds[disagreement.NOT_NOISE]
-    if not noise_s or noise_s < 0.01 * sum(seconds.values()):
+    shares = disagreement.shares_of_time(parts.verdict_totals, "ndsi_max")
+    noise = sum(shares.values()) - shares[disagreement.NOT_NOISE]
+    if noise < 0.01:
         return None
-    rest = {
-        "wind or rain": seconds[disagreement.WEATHER] + seconds[disagreement.WEATHER_AND_ANIMALS],
-        "animals alone": seconds[disagreement.ANIMALS],
-        "only background sound": seconds[disagreement.NEITHER],
+    held = {
+        "human sound": shares[disagreement.PEOPLE],
+        "wind or rain": shares[disagreement.WEATHER] + shares[disagreement.WEATHER_AND_ANIMALS],
+        "animals alone": shares[disagreement.ANIMALS],
+        "only background sound": shares[disagreement.NEITHER],
     }
-    held = [f"{what} ({percent(held_s / noise_s)})" for what, held_s in rest.items() if held_s]
-    people = seconds[disagreement.PEOPLE] / noise_s
-    if people:
-        detail = f"Human sound was heard in {'only ' * (people < 0.5)}{percent(people)} of that time."
-        detail += f" The rest held {listed(held, 'or')}." if held else ""
-    else:
-        detail = f"No human sound was heard in that time. It held {listed(held, 'or')}."
-    share = percent(noise_s / sum(seconds.values()))
-    return Finding(f"NDSI (largest bin) reads {share} of the time as human noise", detail, "ndsi")
+    heard = [f"{what} ({percent(share / noise)})" for what, share in held.items() if share]
+    headline = f"NDSI (largest bin) reads {percent(noise)} of the time as human noise"
+    return Finding(headline, f"In that time, the model heard {listed(heard, 'or')}.", "ndsi")
 
 
 def _gauge(parts: Parts) -> Finding | None:
-    if parts.weather is None or "rain" not in parts.weather.units:
-        return None
-    periods = parts.weather.periods.filter(source="rain").drop_nulls(["measured", "heard"])
-    heard = (pl.col("heard") * pl.col("recorded_s")).sum() / pl.col("recorded_s").sum()
-    shares = dict(periods.group_by(pl.col("measured") > 0).agg(heard).iter_rows())
-    if len(shares) < 2:
+    if parts.weather is None or len(shares := parts.weather.rain_heard) < 2:
         return None
     return Finding(
-        f"Rain was heard in {percent(shares[True])} of the time when the station measured it",
-        f"When the station measured none, it was heard in {percent(shares[False])}.",
+        f"The model heard rain in {percent(shares[True])} of the time when the station measured it",
+        f"When the station measured none, it heard rain in {percent(shares[False])}.",
         "weather",
     )

@@ -1,5 +1,6 @@
 """The methods paragraphs of this run, for a paper, with their references."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -7,24 +8,30 @@ import polars as pl
 import woodnote
 from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.indices.presets import PRESETS
+from woodnote.reporting import comparisons
 from woodnote.reporting.parts import Parts
+from woodnote.reporting.titles import with_interval
 from woodnote.results.lasting import LEAST_SHARE, SPAN_WINDOWS
+from woodnote.stats.contrasts import sentences
 from woodnote.stats.estimates import MIN_SAMPLES
 from woodnote.wording import counted, date_span, duration, listed, percent
 
 _REFERENCES = (
-    "Boelman NT, Asner GP, Hart PJ, Martin RE (2007) Multi-trophic invasion resistance in Hawaii: "
-    "bioacoustics, field surveys, and airborne remote sensing. Ecological Applications 17: 2137–2144.",
-    "Kasten EP, Gage SH, Fox J, Joo W (2012) The remote environmental assessment laboratory's acoustic "
-    "library: an archive for studying soundscape ecology. Ecological Informatics 12: 50–67.",
-    "Pieretti N, Farina A, Morri D (2011) A new methodology to infer the singing activity of an avian "
-    "community: the Acoustic Complexity Index (ACI). Ecological Indicators 11: 868–873.",
-    "Sueur J, Pavoine S, Hamerlynck O, Duvail S (2008) Rapid acoustic survey for biodiversity appraisal. "
-    "PLoS ONE 3: e4065.",
-    "Towsey M, Zhang L, Cottman-Fields M, Wimmer J, Zhang J, Roe P (2014) Visualization of long-duration "
-    "acoustic recordings of the environment. Procedia Computer Science 29: 703–712.",
-    "Villanueva-Rivera LJ, Pijanowski BC, Doucette J, Pekin B (2011) A primer of acoustic analysis for "
-    "landscape ecologists. Landscape Ecology 26: 1233–1246.",
+    "Boelman, N. T., Asner, G. P., Hart, P. J. and Martin, R. E. (2007). Multi-trophic invasion resistance "
+    "in Hawaii: bioacoustics, field surveys, and airborne remote sensing. Ecological Applications 17, "
+    "2137–2144.",
+    "Kasten, E. P., Gage, S. H., Fox, J. and Joo, W. (2012). The remote environmental assessment "
+    "laboratory's acoustic library: an archive for studying soundscape ecology. Ecological Informatics 12, "
+    "50–67.",
+    "Pieretti, N., Farina, A. and Morri, D. (2011). A new methodology to infer the singing activity of an "
+    "avian community: the Acoustic Complexity Index (ACI). Ecological Indicators 11, 868–873.",
+    "Sueur, J., Pavoine, S., Hamerlynck, O. and Duvail, S. (2008). Rapid acoustic survey for biodiversity "
+    "appraisal. PLoS ONE 3, e4065.",
+    "Towsey, M., Zhang, L., Cottman-Fields, M., Wimmer, J., Zhang, J. and Roe, P. (2014). Visualization of "
+    "long-duration acoustic recordings of the environment. Procedia Computer Science 29, 703–712.",
+    "Villanueva-Rivera, L. J., Pijanowski, B. C., Doucette, J. and Pekin, B. (2011). A primer of acoustic "
+    "analysis for landscape ecologists. Landscape Ecology 26, 1233–1246.",
+    *sentences.REFERENCES,
 )
 
 
@@ -35,9 +42,17 @@ class Methods:
 
 
 def methods(parts: Parts) -> Methods:
-    paragraphs = [f"{_audio(parts)} {_labels(parts)}", _indices(parts), _statistics(parts)]
-    cited = [entry for entry in _REFERENCES if f"{entry.split()[0]} et al." in " ".join(paragraphs)]
-    return Methods(paragraphs, cited)
+    said = (
+        f"{_audio(parts)} {_labels(parts)}",
+        _by_ear(parts),
+        _indices(parts),
+        _summaries(parts),
+        _claims(parts),
+    )
+    paragraphs = [paragraph for paragraph in said if paragraph]
+    text = " ".join(paragraphs)
+    cited = [entry for entry in _REFERENCES if re.search(rf"\b{entry.split(',')[0]}( et al| and|'s)", text)]
+    return Methods(paragraphs, sorted(cited))
 
 
 def _audio(parts: Parts) -> str:
@@ -74,15 +89,26 @@ def _labels(parts: Parts) -> str:
         text += f" Labels were grouped as {listed(groups)}."
     if parts.survey.of_kind("scene"):
         text += " A window's scene names which of birds, insects and people it held."
-    precisions = [
-        f"{percent(p.value)} for {check.label} (95% Wilson interval {percent(p.low)} to {percent(p.high)}, "
-        f"n = {p.heard})"
-        for check in parts.checks
-        if (p := check.precision)
-    ]
-    if precisions:
-        text += f" In random samples of detections checked by ear, precision was {listed(precisions)}."
     return text
+
+
+def _by_ear(parts: Parts) -> str:
+    said = []
+    for label, check in parts.checks.items():
+        found = check.overall
+        shares = {"corrected share": found.corrected, "precision": found.precision, "recall": found.recall}
+        if known := [f"{name} {with_interval(share)}" for name, share in shares.items() if share]:
+            said.append(f"For {label} (n = {max(found.heard, found.detections_heard)}): {listed(known)}.")
+    if not said:
+        return ""
+    design = (
+        "Corrected shares and recall come from samples stratified by site and score, with each answer "
+        "weighted by its chance of being drawn. "
+    ) * any(check.overall.corrected is not None for check in parts.checks.values())
+    return (
+        f"We checked random samples of windows by ear. {design}The 95% likelihood-ratio intervals allow for "
+        f"any truth in windows left unanswered. {' '.join(said)}"
+    )
 
 
 def _indices(parts: Parts) -> str:
@@ -111,7 +137,7 @@ def _indices(parts: Parts) -> str:
     return text
 
 
-def _statistics(parts: Parts) -> str:
+def _summaries(parts: Parts) -> str:
     text = "Shares are of recorded time, and means of indices are weighted by recorded time."
     if parts.survey.timed.is_empty():
         return text
@@ -119,13 +145,27 @@ def _statistics(parts: Parts) -> str:
     text += f" Times of day follow one fixed clock for each site ({'; '.join(clocks)})."
     if parts.overall["low"].count():
         text += (
-            " The 95% intervals are Student's, from the variance of a ratio with days as the sampling units "
-            f"(sites, for groups of sites), and need at least {MIN_SAMPLES} units. They reflect variation "
-            "between units, not the classifier's errors."
+            " The 95% intervals of descriptive means are Student's, from the variance of a ratio with days "
+            f"as the sampling units, and need at least {MIN_SAMPLES} days. They reflect variation between "
+            "days, not the classifier's errors."
         )
-    if parts.company["with_s"].sum():
+    if len(parts.survey.sites) > 1:
         text += (
-            " Animals with and without human sound were compared within each site, month and hour of the "
-            "day, with Mantel–Haenszel weights and a jackknife over dates."
+            " In figures of sites, each hour was measured from the mean of the sites that recorded that hour "
+            "of that date at the same bandwidth."
         )
     return text
+
+
+def _claims(parts: Parts) -> str:
+    if parts.survey.timed.is_empty():
+        return ""
+    found = comparisons.worth_showing(parts.conclusions.contrasts)
+    names = list(dict.fromkeys(map(comparisons.name, found)))
+    asked = f"We compared labels in {counted(len(names), 'way')} ({'; '.join(names)}). " * bool(names)
+    return (
+        f"{asked}{sentences.methods(found)} The same 5% also covered the hour and the site with the most "
+        f"{parts.leading.name}. One was called the highest only if it was above each of the others, and "
+        "above the lowest only after a Bonferroni correction for all pairs. Unless a share was corrected by "
+        "ear, its interval leaves out the classifier's errors."
+    )

@@ -1,69 +1,68 @@
-"""Every calculation behind the report, done once for the findings, the methods and the figures."""
+"""What `stats` says about a survey, asked for once for the findings, the methods and the figures."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
-from woodnote.stats import coexistence, coverage, daylight, disagreement
-from woodnote.stats.comparison import Comparison, compare_sites
+from woodnote.stats import comparison, coverage, daylight, disagreement
+from woodnote.stats.checks import Check, check_answers
+from woodnote.stats.contrasts.conclusions import Conclusions, conclusions
+from woodnote.stats.corrections import Correction, read_samples
+from woodnote.stats.deployments import sun_table
 from woodnote.stats.estimates import estimate
-from woodnote.stats.precision import Check, read_checks
+from woodnote.stats.gain import gain_caution
+from woodnote.stats.summaries import Measure
 from woodnote.stats.survey import Survey
 from woodnote.stats.weather import Weather
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """`overall` and `rhythm` (by hour of the day) are estimates for all sites together."""
+    """`overall` has each measure's estimate for all audio. `corrected` is by label, and then by site."""
 
     survey: Survey
+    conclusions: Conclusions
     account: coverage.Account
     sites: pl.DataFrame
-    troubled_files: pl.DataFrame
     overall: pl.DataFrame
-    rhythm: pl.DataFrame
+    by_hour: pl.DataFrame
+    by_site: pl.DataFrame
     sun: pl.DataFrame
     dawns_h: dict[str, float]
-    verdicts: pl.DataFrame
-    company: pl.DataFrame
-    comparison: Comparison
+    verdict_totals: pl.DataFrame
+    gain_caution: str | None
     weather: Weather | None
-    checks: list[Check]
+    checks: dict[str, Check]
+    corrected: dict[str, dict[str, Correction]]
 
     @classmethod
-    def of(cls, survey: Survey, weather: Weather | None = None) -> "Parts":
-        sun = daylight.sun_table(survey)
+    def of(cls, survey: Survey, weather: Weather | None = None, audio: Path | None = None) -> "Parts":
+        results, samples = survey.results, read_samples(survey.results)
+        sun = sun_table(survey.daily, results.sites)
+        dawns_h = daylight.dawns(survey, sun)
         return cls(
             survey=survey,
-            weather=weather,
+            conclusions=conclusions(results, samples=samples, audio=audio),
             account=coverage.account(survey),
-            sites=coverage.site_coverage(survey),
-            troubled_files=coverage.troubled_files(survey),
+            sites=daylight.with_clock_checks(coverage.site_coverage(survey), dawns_h),
             overall=estimate(survey.daily, survey.measures, []),
-            rhythm=estimate(survey.hourly.drop_nulls("hour"), survey.of_kind("source", "group"), ["hour"]),
+            by_hour=comparison.hour_means(survey),
+            by_site=comparison.site_means(survey),
             sun=sun,
-            dawns_h=daylight.dawns(survey, sun),
-            verdicts=disagreement.verdicts(survey),
-            company=coexistence.hours_by_company(survey),
-            comparison=compare_sites(survey),
-            checks=read_checks(survey.results),
+            dawns_h=dawns_h,
+            verdict_totals=disagreement.verdict_totals(survey),
+            gain_caution=gain_caution(results.files.filter("counted")),
+            weather=weather,
+            checks={name: check_answers(each, results.thresholds[name]) for name, each in samples.items()},
+            corrected={name: each.by_site(results.thresholds[name]) for name, each in samples.items()},
         )
 
-    @property
-    def overall_means(self) -> dict[str, float]:
-        return dict(self.overall.select("measure", "mean").iter_rows())
+    def share(self, measure: Measure) -> float:
+        return float(self.overall.filter(measure=measure.key)["mean"].sum())
 
     @property
-    def sources_by_share(self) -> list[tuple[str, float]]:
-        """The labels that were heard, the commonest first."""
-        means = self.overall_means
-        shares = [(measure.name, means.get(measure.key, 0.0)) for measure in self.survey.of_kind("source")]
-        return sorted((pair for pair in shares if pair[1] > 0), key=lambda pair: -pair[1])
-
-    @property
-    def leading_label(self) -> str:
-        """The label that the findings follow and the figures open with: birds, unless they are rare."""
-        shares = dict(self.sources_by_share)
-        return (
-            "birds" if shares.get("birds", 0) >= 0.02 else next(iter(shares), self.survey.results.labels[0])
-        )
+    def leading(self) -> Measure:
+        """The label that the findings follow and the figures open with: the commonest animal."""
+        ranked = (each.measure for each in self.conclusions.rankings if each.measure)
+        return next(ranked, self.survey.measures[0])

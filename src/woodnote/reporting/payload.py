@@ -9,12 +9,11 @@ import polars as pl
 import polars.selectors as cs
 
 from woodnote.indices.presets import BANDS, BANDS_TOP_HZ
-from woodnote.reporting import false_colour, titles
+from woodnote.reporting import comparisons, titles
 from woodnote.reporting.pages import PALETTE
 from woodnote.reporting.parts import Parts
-from woodnote.reporting.timelines import timelines
-from woodnote.stats import coexistence, disagreement, grids
-from woodnote.stats.daylight import is_usual
+from woodnote.stats import daylight, disagreement, false_colour, grids
+from woodnote.stats.comparison import AS_RECORDED
 
 
 def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
@@ -22,26 +21,25 @@ def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
     survey = parts.survey
     site_widths = grids.widths(survey, grids.CELL_MINUTES, grids.MAX_CELLS)
     picture = false_colour.false_colour(survey)
+    days = grids.seasonal_days(survey)
+    contrasts, contrast_means = comparisons.tables(parts.conclusions.contrasts)
     frames = {
         "sites": parts.sites.join(site_widths, on="site", how="left", maintain_order="left"),
-        "troubledFiles": parts.troubled_files,
+        "troubledFiles": parts.account.troubled,
+        "contrasts": contrasts,
+        "contrastMeans": contrast_means,
         "overall": parts.overall,
-        "rhythm": parts.rhythm,
-        "timelines": timelines(survey),
+        "indexMeans": parts.overall.filter(pl.col("measure").str.contains("^(index|dry):")),
+        "byHour": parts.by_hour,
+        "bySite": parts.by_site,
+        "timelines": grids.timelines(survey),
         "sun": parts.sun,
         "cells": grids.cells(survey, site_widths),
-        "days": grids.days(survey),
+        "days": grids.daily_means(survey, days),
         "dailyCurves": grids.daily_curves(survey),
-        "seasonalCurves": grids.seasonal_curves(survey),
-        "verdictTotals": disagreement.verdict_totals(parts.verdicts),
-        "verdictCells": disagreement.verdict_cells(parts.verdicts, site_widths),
-        "company": pl.concat(
-            [coexistence.compare(parts.company, by) for by in ([], ["site"])], how="diagonal"
-        ),
-        "companyByHour": coexistence.compare(parts.company, ["site", "hour"]),
-        "bySite": parts.comparison.by_site,
-        "byColumn": parts.comparison.by_column,
-        "siteColumns": parts.comparison.columns,
+        "seasonalCurves": grids.seasonal_curves(survey, days),
+        "verdictTotals": parts.verdict_totals,
+        "verdictCells": disagreement.verdict_cells(survey, site_widths),
         "falseColour": picture.columns,
     }
     if parts.weather:
@@ -54,7 +52,14 @@ def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
         ],
         "palette": PALETTE,
         "verdicts": disagreement.VERDICTS,
-        "wrongClocks": [site for site, dawn_h in parts.dawns_h.items() if not is_usual(dawn_h)],
+        "wrongClock": daylight.WRONG,
+        "gainCaution": parts.gain_caution,
+        "asRecorded": AS_RECORDED,
+        "corrected": {
+            label: vars(check.overall.corrected)
+            for label, check in parts.checks.items()
+            if check.overall.corrected
+        },
         "weatherUnits": parts.weather.units if parts.weather else {},
         "bands": {"count": BANDS, "topHz": BANDS_TOP_HZ, "tops": picture.tops}
         | {"levels": false_colour.LEVELS, "firstCharacter": false_colour.FIRST_CHARACTER},
@@ -71,11 +76,11 @@ def pack(frames: dict[str, pl.DataFrame], facts: dict[str, Any]) -> str:
 
 def _as_columns(frame: pl.DataFrame) -> str:
     exact = (
-        cs.by_name("latitude", "longitude", require_all=False)
+        cs.by_name("latitude", "longitude", "x", "span", require_all=False)
         | cs.ends_with("_s")
         | cs.starts_with("weight:")
     )
     rounded = frame.with_columns(
-        (cs.float() - exact).round(6).round_sig_figs(4), (cs.float() & exact).round(6)
+        (cs.float() - exact).round(12).round_sig_figs(4), (cs.float() & exact).round(6)
     )
     return rounded.select(pl.all().implode()).write_ndjson()

@@ -9,13 +9,13 @@ from markupsafe import Markup
 import woodnote
 from woodnote import wording
 from woodnote.errors import warn, with_flags
-from woodnote.reporting import payload, titles
+from woodnote.reporting import comparisons, payload, titles
 from woodnote.reporting.findings import findings
 from woodnote.reporting.methods import methods
 from woodnote.reporting.pages import write_page
 from woodnote.reporting.parts import Parts
 from woodnote.results.reading import Results
-from woodnote.stats.daylight import clock_warnings
+from woodnote.stats import daylight
 from woodnote.stats.summaries import TRACE_SHARE
 from woodnote.stats.survey import Survey
 from woodnote.stats.weather import report_weather
@@ -24,12 +24,14 @@ from woodnote.weather.options import WeatherOptions
 REPORT_NAME = "report.html"
 
 
-def write_report(results: Results, *, weather: WeatherOptions | None = None) -> Path:
-    """Write the report into the results folder."""
+def write_report(
+    results: Results, *, weather: WeatherOptions | None = None, audio: Path | None = None
+) -> Path:
+    """Write the report into the results folder. `audio` is where the recordings are, if they have moved."""
     survey = Survey.of(results)
-    parts = Parts.of(survey, report_weather(survey, weather or WeatherOptions()))
+    parts = Parts.of(survey, report_weather(survey, weather or WeatherOptions()), audio)
     frames, facts = payload.tables(parts)
-    warnings = list(clock_warnings(parts.dawns_h).values())
+    warnings = daylight.clock_warnings(parts.dawns_h, results.files)
     first, last = parts.sites.select(pl.min("first"), pl.max("last")).row(0)
     path = write_page(
         results.path / REPORT_NAME,
@@ -42,7 +44,8 @@ def write_report(results: Results, *, weather: WeatherOptions | None = None) -> 
         trace_share=TRACE_SHARE,
         dates=first and wording.date_span(first, last),
         warnings=list(map(with_flags, warnings)),
-        wrong_clocks=facts["wrongClocks"],
+        daylight=daylight,
+        comparison_name=comparisons.name,
         findings=findings(parts),
         methods=methods(parts),
         version=woodnote.__version__,

@@ -1,7 +1,8 @@
-"""What the report calls things."""
+"""What the report calls things, and how it writes a share with its interval."""
 
+from woodnote.stats.proportions import Estimate
 from woodnote.stats.summaries import Measure
-from woodnote.wording import capitalised
+from woodnote.wording import capitalised, percent
 
 _GROUP_TITLES = {
     "biophony": "Biophony (animals)",
@@ -24,3 +25,7 @@ def title(measure: Measure) -> str:
 def noun(label: str) -> str:
     """A label as it reads in a sentence."""
     return _NOUNS.get(label, label)
+
+
+def with_interval(share: Estimate | None) -> str:
+    return f"{percent(share.value)} ({percent(share.low)} to {percent(share.high)})" if share else "–"

@@ -1,4 +1,4 @@
-"""A simulated survey: two recorders in one forest, one of them beside a road."""
+"""A simulated survey: six recorders in one forest, three of them at its edge, where fewer birds sing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ from woodnote.tables.values import format_offset
 from woodnote.tables.write import write_csv
 
 FIRST_DAY = datetime(2024, 6, 3)
-DAYS = 4
-RECORDING_S = 15
+DAYS = 3
+RECORDING_S = 10
 SITES_TABLE, WEATHER_TABLE = "sites.csv", "station.csv"
 
 _HOUR = timedelta(hours=1)
 _TIMEZONE, _UTC_OFFSET_S = "Europe/Paris", 7200
 # In hours from the first midnight.
-_RAIN_HOURS = range(24 + 13, 24 + 18)
-_WIND_HOURS = range(48 + 11, 48 + 17)
+_RAIN_HOURS = range(13, 18)
+_WIND_HOURS = range(24 + 11, 24 + 17)
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,12 @@ class SimulatedSite:
 
 
 SITES = (
-    SimulatedSite("Simulated old forest", "SIM01", "interior", 46.52, 5.91, 7, False, range(72 + 9, 72 + 14)),
-    SimulatedSite("Simulated roadside", "SIM02", "edge", 46.50, 5.94, 4, True),
+    SimulatedSite("Simulated beech", "SIM01", "interior", 46.52, 5.91, 7, False),
+    SimulatedSite("Simulated fir", "SIM02", "interior", 46.53, 5.93, 7, False, range(48 + 9, 48 + 14)),
+    SimulatedSite("Simulated oak", "SIM03", "interior", 46.515, 5.925, 8, False),
+    SimulatedSite("Simulated clearing", "SIM04", "edge", 46.505, 5.90, 2, False),
+    SimulatedSite("Simulated meadow", "SIM05", "edge", 46.535, 5.95, 2, False),
+    SimulatedSite("Simulated roadside", "SIM06", "edge", 46.50, 5.94, 2, True),
 )
 
 

@@ -5,105 +5,138 @@ from dataclasses import dataclass
 import polars as pl
 
 from woodnote.stats.survey import Survey
+from woodnote.wording import capitalised
 
 _START = pl.col("local_start_time")
 _SKIPPED = pl.col("status") == "skipped"
 _IS_COPY = pl.col("copy_of").is_not_null()
+_SUMMARISED = pl.col("summarised_s") > 0
+_OUTSIDE = "Outside a deployment’s dates, or overlapping another file"
+_FLAGGED = "Flagged: digital silence or a dead microphone"
 
 
 @dataclass(frozen=True)
 class Amount:
-    """A line of the account of the audio. `seconds` is None for files that gave no windows."""
+    """A line of the account of the audio. Parts of files that another line counts have no `files`."""
 
     what: str
-    files: int
-    seconds: float | None
+    files: int | None
+    seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Account:
-    """The seconds of `found` are those of `summarised` and `left_out`; `untimed` is part of `summarised`."""
+    """`summarised` and `left_out` add up to `found`, in files and in seconds.
+
+    `untimed` is part of `summarised`. `troubled` has every file with something to say, the worst first.
+    """
 
     found: Amount
     summarised: Amount
     untimed: Amount
     left_out: list[Amount]
+    troubled: pl.DataFrame
 
 
 def account(survey: Survey) -> Account:
+    files = _with_seconds(survey)
+    whole = {
+        "Could not be read": _SKIPPED,
+        "Copies of other recordings": _IS_COPY,
+        _FLAGGED: pl.col("flagged_s") > 0,
+        _OUTSIDE: pl.col("uncounted_s") > 0,
+        "Too short to analyse, or never triggered": pl.lit(True),
+    }
+    used, unused = files.filter(_SUMMARISED), files.filter(~_SUMMARISED).with_columns(line=_first_true(whole))
+
+    def amount(what: str, rows: pl.DataFrame, column: str = "all_s") -> Amount:
+        return Amount(what, rows.height, float(rows[column].sum()))
+
+    left_out = [amount(what, unused.filter(line=what)) for what in whole]
+    left_out += [
+        Amount(f"Parts of other files: {what.lower()}", None, float(used[column].sum()))
+        for what, column in (("Flagged", "flagged_s"), (_OUTSIDE, "uncounted_s"))
+    ]
+    return Account(
+        found=amount("Found", files),
+        summarised=amount("In the summaries", used, "summarised_s"),
+        untimed=amount("With no usable time", used.filter(_START.is_null()), "summarised_s"),
+        left_out=[line for line in left_out if line.files or line.seconds],
+        troubled=_troubled(files),
+    )
+
+
+def _with_seconds(survey: Survey) -> pl.DataFrame:
     seconds = pl.col("end_s") - pl.col("start_s")
     counted = pl.col("counted")
     classified = pl.col(f"{survey.results.labels[0]}_score").is_not_null()
-    by_file = (
-        survey.results.scan_windows()
-        .group_by("file_id")
-        .agg(
-            summarised_s=(seconds * (counted & classified)).sum(),
-            flagged_s=(seconds * (counted & ~classified)).sum(),
-            uncounted_s=(seconds * ~counted).sum(),
-        )
-        .collect(engine="streaming")
-    )
+    sums = {
+        "all_s": seconds,
+        "summarised_s": seconds * (counted & classified),
+        "flagged_s": seconds * (counted & ~classified),
+        "uncounted_s": seconds * ~counted,
+    }
+    windows = survey.results.scan_windows().group_by("file_id")
+    by_file = windows.agg(**{name: each.sum() for name, each in sums.items()}).collect(engine="streaming")
     files = survey.results.files.join(by_file, on="file_id", how="left")
-
-    def amount(what: str, column: str, where: pl.Expr | bool = True) -> Amount:
-        chosen = files.filter(pl.col(column) > 0, where)[column]
-        return Amount(what, chosen.len(), float(chosen.sum()))
-
-    no_windows = pl.col("summarised_s").is_null()
-    summarised = amount("In the summaries", "summarised_s")
-    left_out = [
-        amount("Copies of other recordings", "uncounted_s", _IS_COPY),
-        amount("Outside a deployment’s dates, or overlapping another file", "uncounted_s", ~_IS_COPY),
-        amount("Flagged: digital silence or a dead microphone", "flagged_s"),
-        Amount("Too short to analyse, or never triggered", files.filter(~_SKIPPED, no_windows).height, None),
-        Amount("Could not be read", files.filter(_SKIPPED).height, None),
-    ]
-    return Account(
-        found=Amount("Found", files.height, sum(line.seconds or 0 for line in (summarised, *left_out))),
-        summarised=summarised,
-        untimed=amount("With no usable time, so not in time plots", "summarised_s", _START.is_null()),
-        left_out=[line for line in left_out if line.files],
-    )
+    return files.with_columns(pl.col(*sums).fill_null(0))
 
 
-def troubled_files(survey: Survey) -> pl.DataFrame:
-    """Every file with something to say about it, the worst first."""
+def _first_true(tests: dict[str, pl.Expr]) -> pl.Expr:
+    names = pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in tests.items())
+    return names.cast(pl.Enum(list(tests)))
+
+
+def _troubled(files: pl.DataFrame) -> pl.DataFrame:
+    in_part = _SUMMARISED & (pl.col("uncounted_s") > 0)
     kinds = {
         "skipped": _SKIPPED,
-        "partial": pl.col("status") == "partial",
-        "clock": pl.col("clock_problem").is_not_null() | _START.is_null(),
-        "flagged": pl.col("flags").is_not_null(),
-        "left out": ~pl.col("counted"),
+        "partial": (pl.col("status") == "partial") & ~_IS_COPY,
+        "clock": (pl.col("clock_problem").is_not_null() | _START.is_null()) & ~_IS_COPY,
+        "flagged": pl.col("flags").is_not_null() & ~_IS_COPY,
+        "copy": _IS_COPY,
+        "left out": ~_SUMMARISED,
+        "partly left out": in_part,
         "note": pl.col("problem").is_not_null(),
     }
-    rank = pl.coalesce(pl.when(test).then(rank) for rank, test in enumerate(kinds.values()))
-    no_time = pl.when(_START.is_null() & ~_SKIPPED & pl.col("clock_problem").is_null()).then(
-        pl.lit("No usable time")
-    )
     notes = (
+        pl.when(_IS_COPY).then(pl.format("A copy of {}", "original")).when(~_SKIPPED).then("excluded"),
         # A file's problem ends with its clock's, unless that is an overlap.
         pl.coalesce("problem", "clock_problem"),
-        no_time,
+        pl.when(_START.is_null(), ~_SKIPPED, pl.col("clock_problem").is_null()).then(
+            pl.lit("No usable time")
+        ),
         pl.col("flags").str.replace_all(";", ", "),
-        pl.when(~_SKIPPED).then("excluded"),
+        pl.when(~_SKIPPED, pl.col("all_s") == 0).then(pl.lit("Too short to analyse, or never triggered")),
+        pl.when(in_part).then(
+            pl.format(
+                "Of its audio, {} s are {}", pl.col("uncounted_s").round().cast(int), pl.lit(_OUTSIDE.lower())
+            )
+        ),
     )
-    return (
-        survey.results.files.with_columns(rank=rank)
-        .drop_nulls("rank")
-        .sort("rank", "site", "file")
-        .select(
-            "site",
-            "file",
-            date=_START.dt.date(),
-            kind=pl.col("rank").replace_strict(dict(enumerate(kinds)), return_dtype=pl.String),
-            note=pl.concat_str(
-                (note.cast(pl.String).str.strip_chars_end(".") for note in notes),
-                separator=". ",
-                ignore_nulls=True,
-            ),
-        )
+    # Two input folders may hold the same names.
+    name = pl.when(pl.col("file").is_duplicated()).then(pl.col("input_folder").str.extract(r"([^/\\]+)$"))
+    files = files.with_columns(file=pl.concat_str(name, "file", separator="/", ignore_nulls=True))
+    troubled = (
+        files.with_columns(kind=_first_true(kinds))
+        .drop_nulls("kind")
+        .join(files.select(copy_of="file_id", original="file"), on="copy_of", how="left")
+        .sort("kind", "site", "file")
     )
+    return troubled.select(
+        "site",
+        "file",
+        date=_START.dt.date(),
+        kind=pl.col("kind").cast(pl.String),
+        note=pl.concat_str(notes, separator="\n", ignore_nulls=True).map_elements(_sentences, pl.String),
+    )
+
+
+def _sentences(notes: str) -> str:
+    """Each line as a sentence, once."""
+    said = [note.rstrip(".") for note in notes.splitlines()]
+    kept = (note for n, note in enumerate(said) if note.lower() not in " ".join(said[:n]).lower())
+    return " ".join(f"{capitalised(note)}." for note in kept)
 
 
 def site_coverage(survey: Survey) -> pl.DataFrame:

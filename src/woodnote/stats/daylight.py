@@ -1,19 +1,17 @@
-"""Sunrise and sunset at each site, and the clocks that the dawn chorus contradicts."""
+"""When the dawn chorus begins, and the clocks that it contradicts."""
 
-from datetime import datetime, time
-from typing import Any
+from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from woodnote.sites.sun import sun_times
-from woodnote.sites.zones import parse_zone
+from woodnote.sites.clocks import FROM_CONFIG, FROM_FILE, FROM_TABLE
 from woodnote.stats.summaries import Measure, roll_up
 from woodnote.stats.survey import DATE, MINUTE_OF_DAY, Survey
 from woodnote.taxonomy import WEATHER
 
-_PLACE = ("site", "latitude", "longitude", "timezone", "utc_offset_s")
 _BINS = 48
 _BIN_H = 24 / _BINS
 # Hours after sunrise at which each bin starts, from −12 to 12.
@@ -23,29 +21,22 @@ _USUAL_DAWN_H = (-2.5, 2.0)
 _SIDE_H = 3.0
 _LEAST_RISE = 0.3
 MEAN_SUNRISE_H = 6
+FITS, WRONG, UNCHECKED = "fits the dawn", "looks wrong", "not checked"
+_GIVE_OFFSET = "give the recorder's offset from UTC with `clock_offset=` or in the sites table"
+# By where the offset came from, as each of these outranks `clock_offset=`.
+_CURES = {
+    FROM_FILE: "give a clock correction in the sites table, as the files state their own offset",
+    FROM_TABLE: "change the clock offset in the sites table",
+    FROM_CONFIG: "give the clock offset in the sites table, as the one in CONFIG.TXT may be wrong",
+}
 
 
-def sun_table(survey: Survey) -> pl.DataFrame:
-    """Sunrise and sunset as minutes of the day, for each recorded date of each site with a position.
+@dataclass(frozen=True)
+class Dawn:
+    """When song begins, in hours from sunrise or, where no sun is known, from MEAN_SUNRISE_H on the clock."""
 
-    A clock that states no offset is taken to have been set to the site's local time on its first day.
-    """
-    placed = survey.results.sites.drop_nulls(["latitude", "longitude"])
-    dates = survey.daily.drop_nulls("date").select("site", "date", set_on=pl.min("date").over("site"))
-    rows = []
-    for site in dates.join(placed.select(_PLACE), on="site", maintain_order="left").iter_rows(named=True):
-        moments = sun_times(site["date"], site["latitude"], site["longitude"], _offset_s(site))
-        minutes = (None if at is None else at.hour * 60 + at.minute for at in moments)
-        rows.append((site["site"], site["date"], *minutes))
-    schema = {"site": pl.String, "date": pl.Date, "sunrise": pl.Int32, "sunset": pl.Int32}
-    return pl.DataFrame(rows, schema=pl.Schema(schema), orient="row")
-
-
-def _offset_s(site: dict[str, Any]) -> int:
-    if site["utc_offset_s"] is not None:
-        return int(site["utc_offset_s"])
-    offset = datetime.combine(site["set_on"], time(12), parse_zone(site["timezone"] or "UTC")).utcoffset()
-    return int(offset.total_seconds()) if offset else 0
+    hours: float
+    by_sun: bool
 
 
 def dawns(survey: Survey, sun: pl.DataFrame) -> dict[str, float]:
@@ -70,10 +61,14 @@ def dawns(survey: Survey, sun: pl.DataFrame) -> dict[str, float]:
     return found
 
 
-def dawns_by_clock(survey: Survey) -> dict[str, float]:
-    """The same for sites with no position, as hours from MEAN_SUNRISE_H on their own clocks."""
-    days = survey.daily.drop_nulls("date")
-    return dawns(survey, days.select("site", "date", sunrise=pl.lit(60 * MEAN_SUNRISE_H, pl.Int32)))
+def typical_dawn(survey: Survey, site_dawns: dict[str, float]) -> Dawn | None:
+    """The median of the sites' `dawns`, or the least usual one if any is not at dawn."""
+    clock = survey.daily.drop_nulls("date").select("site", "date", sunrise=pl.lit(60 * MEAN_SUNRISE_H))
+    found = list((site_dawns or dawns(survey, clock)).values())
+    if not found:
+        return None
+    hours = round(2 * median(found)) / 2 if all(map(is_usual, found)) else max(found, key=abs)
+    return Dawn(hours, by_sun=bool(site_dawns))
 
 
 def _dawn_h(shares: NDArray[np.float64]) -> float | None:
@@ -103,14 +98,19 @@ def is_usual(dawn_h: float) -> bool:
     return _USUAL_DAWN_H[0] <= dawn_h <= _USUAL_DAWN_H[1]
 
 
-def clock_warnings(site_dawns: dict[str, float]) -> dict[str, str]:
-    return {
-        site: (
-            f"The clock at {site} looks wrong: birds start about {abs(dawn_h):g} hours "
-            f"{'before' if dawn_h < 0 else 'after'} sunrise. Check the site's position and zone, then give "
-            "the recorder's offset from UTC with `clock_offset=`, or its offset or correction in the sites "
-            "table. No audio needs to be analysed again."
-        )
+def with_clock_checks(sites: pl.DataFrame, site_dawns: dict[str, float]) -> pl.DataFrame:
+    """Add `clock_check`, which is null for a site with no `days`."""
+    checks = {site: FITS if is_usual(dawn_h) else WRONG for site, dawn_h in site_dawns.items()}
+    check = pl.col("site").replace_strict(checks, default=UNCHECKED, return_dtype=pl.String)
+    return sites.with_columns(clock_check=pl.when(pl.col("days") > 0).then(check))
+
+
+def clock_warnings(site_dawns: dict[str, float], files: pl.DataFrame) -> list[str]:
+    sources = dict(files.filter("counted").group_by("site").agg(pl.first("clock_offset_from")).iter_rows())
+    return [
+        f"The clock at {site} looks wrong: birds start about {abs(dawn_h):g} hours "
+        f"{'before' if dawn_h < 0 else 'after'} sunrise. Check the site's position and zone, then "
+        f"{_CURES.get(sources[site], _GIVE_OFFSET)}. No audio needs to be analysed again."
         for site, dawn_h in site_dawns.items()
         if not is_usual(dawn_h)
-    }
+    ]

@@ -40,16 +40,24 @@ def verdicts(survey: Survey) -> pl.DataFrame:
     )
 
 
-def verdict_totals(rows: pl.DataFrame) -> pl.DataFrame:
+def verdict_totals(survey: Survey) -> pl.DataFrame:
     keys = ("site", "index", "verdict")
-    return rows.group_by(keys).agg(pl.col("recorded_s").sum(), intervals=pl.len()).sort(keys)
+    totals = verdicts(survey).group_by(keys).agg(pl.col("recorded_s").sum(), intervals=pl.len()).sort(keys)
+    return totals.with_columns(share=pl.col("recorded_s") / pl.sum("recorded_s").over("site", "index"))
 
 
-def verdict_cells(rows: pl.DataFrame, site_widths: pl.DataFrame) -> pl.DataFrame:
+def shares_of_time(totals: pl.DataFrame, ndsi: str) -> dict[str, float]:
+    """Each verdict's share of all sites' `verdict_totals`."""
+    seconds = totals.filter(index=ndsi).group_by("verdict").agg(pl.sum("recorded_s"))
+    shares = seconds.with_columns(pl.col("recorded_s") / pl.sum("recorded_s"))
+    return dict.fromkeys(VERDICTS, 0.0) | dict(shares.iter_rows())
+
+
+def verdict_cells(survey: Survey, site_widths: pl.DataFrame) -> pl.DataFrame:
     """The verdict that takes up most of each heatmap cell."""
     keys = ("site", "index", "date", "minute")
     return (
-        in_cells(rows.drop_nulls("time"), site_widths)
+        in_cells(verdicts(survey).drop_nulls("time"), site_widths)
         .group_by(*keys, "verdict")
         .agg(pl.col("recorded_s").sum())
         .sort(*keys, "recorded_s", "verdict")

@@ -1,4 +1,4 @@
-"""Means with 95% intervals. The samples are days or sites: neighbouring windows are not independent."""
+"""Means with 95% intervals. The samples are days, as neighbouring windows are not independent."""
 
 from collections.abc import Sequence
 
@@ -11,43 +11,30 @@ from woodnote.stats.summaries import Measure, roll_up
 MIN_SAMPLES = 3
 
 
-def estimate(
-    totals: pl.DataFrame, measures: Sequence[Measure], by: Sequence[str], *, sample: str = "date"
-) -> pl.DataFrame:
+def estimate(totals: pl.DataFrame, measures: Sequence[Measure], by: Sequence[str]) -> pl.DataFrame:
     """For each measure and value of `by`: `mean`, `low`, `high`, `samples` and `recorded_s`.
 
     The mean is Σ total / Σ weight, the share of recorded time. Its variance is that of a ratio in a
-    cluster sample, n/(n − 1) · Σ (total − mean · weight)² / (Σ weight)², over the n values of `sample`.
+    cluster sample, n/(n − 1) · Σ (total − mean · weight)² / (Σ weight)², over the n dates.
     """
-    samples = roll_up(totals, *by, sample)
-    total, weight, n = pl.col("total"), pl.col("weight"), pl.len().cast(pl.Int64)
-    stacked = pl.concat(
-        samples.select(
-            *by, measure=pl.lit(m.key), is_share=pl.lit(m.is_share), total=m.total, weight=m.weight
-        )
-        for m in measures
-    )
+    days = roll_up(totals, *by, "date")
+    return pl.concat(_of_measure(days, measure, by) for measure in measures)
+
+
+def _of_measure(days: pl.DataFrame, measure: Measure, by: Sequence[str]) -> pl.DataFrame:
+    total, weight, n = measure.total, measure.weight, pl.len().cast(pl.Int64)
     mean = total.sum() / weight.sum()
     variance = n / (n - 1) * ((total - mean * weight) ** 2).sum() / weight.sum() ** 2
-    estimates = (
-        stacked.filter(weight > 0)
-        .group_by("measure", "is_share", *by, maintain_order=True)
+    found = (
+        days.select(*by, total, weight, measure=pl.lit(measure.key))
+        .filter(weight > 0)
+        .group_by(*by, "measure", maintain_order=True)
         .agg(mean=mean, standard_error=variance.sqrt(), samples=n, recorded_s=weight.sum())
     )
-    bounds = pl.col("low", "high")
-    return (
-        with_interval(estimates, "mean")
-        .with_columns(pl.when("is_share").then(bounds.clip(0, 1)).otherwise(bounds).name.keep())
-        .select(*by, "measure", "mean", "low", "high", "samples", "recorded_s")
-    )
-
-
-def with_interval(frame: pl.DataFrame, centre: str) -> pl.DataFrame:
-    """Add Student's `low` and `high` from the columns `standard_error` and `samples`."""
-    quantile = pl.Series(stdtrit((frame["samples"] - 1).clip(1).to_numpy(), 0.975), dtype=pl.Float64)
-    margin = pl.when(pl.col("samples") >= MIN_SAMPLES).then(pl.col("standard_error") * pl.col("quantile"))
-    return (
-        frame.with_columns(quantile=quantile)
-        .with_columns(low=pl.col(centre) - margin, high=pl.col(centre) + margin)
-        .drop("quantile", "standard_error")
+    quantile = pl.Series(stdtrit((found["samples"] - 1).clip(1).to_numpy(), 0.975), dtype=pl.Float64)
+    margin = pl.when(pl.col("samples") >= MIN_SAMPLES).then(pl.col("standard_error") * quantile)
+    found = found.with_columns(low=pl.col("mean") - margin, high=pl.col("mean") + margin)
+    values = pl.col("mean", "low", "high")
+    return found.select(
+        *by, "measure", values.clip(0, 1) if measure.is_share else values, "samples", "recorded_s"
     )

@@ -1,9 +1,12 @@
-"""The day × time-of-day grid of each site, and its curves through the day and the season."""
+"""Each site through time: its day × time-of-day grid, its daily and seasonal curves, and single files."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from woodnote.dsp.spectrogram import WINDOW_S
+from woodnote.stats.deployments import in_leap_year
 from woodnote.stats.estimates import estimate
 from woodnote.stats.summaries import roll_up
 from woodnote.stats.survey import DATE, MINUTE_OF_DAY, Survey, means
@@ -15,6 +18,10 @@ MAX_CELLS = 42_000
 # A longer pause is a gap, to be drawn as one, and not part of a schedule.
 _LONGEST_SCHEDULE_MINUTES = 60
 _DRIFT_MINUTES = 0.5
+_LEAST_DAYS_BETWEEN_SEASONS = 30
+# Of the hours in a day or in the site's usual day, this share must be in both.
+_LEAST_USUAL = 0.8
+_MOST_TIMELINES, _MOST_STEPS = 12, 720
 
 
 def widths(survey: Survey, choices: Sequence[int], max_cells: int) -> pl.DataFrame:
@@ -49,31 +56,84 @@ def in_cells(timed: pl.DataFrame, site_widths: pl.DataFrame) -> pl.DataFrame:
 
 def cells(survey: Survey, site_widths: pl.DataFrame) -> pl.DataFrame:
     keys = ("site", "date", "minute")
-    drawn = survey.of_kind("source", "group", "scene", "index", "dry")
-    return roll_up(in_cells(survey.timed, site_widths), *keys).select(*keys, "recorded_s", *means(drawn))
+    rows = roll_up(in_cells(survey.timed, site_widths), *keys)
+    return rows.select(*keys, "recorded_s", *means(survey.drawn))
 
 
-def days(survey: Survey) -> pl.DataFrame:
-    """Each site's daily means, and the counts from which the page adds up any week."""
-    return survey.daily.drop_nulls("date").select(
-        "site",
-        "date",
-        "recorded_s",
-        "windows",
+def daily_curves(survey: Survey) -> pl.DataFrame:
+    return estimate(survey.hourly.drop_nulls("date"), survey.drawn, ["site", "hour"])
+
+
+def seasonal_days(survey: Survey) -> pl.DataFrame:
+    """The daily totals, placed so that years can be drawn over each other.
+
+    `year` names the season, such as "2023/24" for one that spans New Year, and `season_date` is the date
+    moved into one common season. A day is `usual` if it has the hours that its site mostly records.
+    """
+    daily = survey.daily.drop_nulls("date")
+    common = in_leap_year(pl.col("date"))
+    day, year = common.dt.ordinal_day(), pl.col("date").dt.year()
+    if (first_day := _first_day_of_season(daily.select(day.unique().sort()).to_series())) > 1:
+        year -= (day < first_day).cast(pl.Int32)
+        year = pl.format("{}/{}", year, (year + 1).cast(pl.String).str.tail(2))
+        common = pl.when(day < first_day).then(common).otherwise(common.dt.offset_by("-1y"))
+    placed = daily.with_columns(year=year.cast(pl.String), season_date=common)
+    return placed.join(_usual_days(survey), on=["site", "date"], maintain_order="left")
+
+
+def _first_day_of_season(days_of_year: pl.Series) -> int:
+    """New Year, unless recording goes on through it and pauses at another time."""
+    days = days_of_year.to_numpy()
+    pauses = (days - np.roll(days, 1)) % 366
+    is_long = pauses >= _LEAST_DAYS_BETWEEN_SEASONS
+    return int(days[pauses.argmax()]) if is_long.any() and not is_long[0] else 1
+
+
+def _usual_days(survey: Survey) -> pl.DataFrame:
+    is_usual = pl.len().over("site", "hour") >= pl.col("date").n_unique().over("site") / 2
+    hours = survey.hourly.select("site", "date", "hour").drop_nulls().with_columns(is_usual=is_usual)
+    hours = hours.with_columns(usual_hours=pl.col("hour").filter("is_usual").n_unique().over("site"))
+    in_both = pl.sum("is_usual")
+    in_either = pl.len() + pl.first("usual_hours") - in_both
+    return hours.group_by("site", "date").agg(usual=in_both >= _LEAST_USUAL * in_either)
+
+
+def daily_means(survey: Survey, days: pl.DataFrame) -> pl.DataFrame:
+    """The means of `seasonal_days`, and the counts from which the page adds up any week."""
+    return days.select(
+        *("site", "date", "year", "season_date", "usual", "recorded_s", "windows"),
         *means(survey.measures),
-        *(measure.windows for measure in survey.of_kind("source", "group")),
+        *(measure.windows for measure in survey.of_kind("source")),
         *(measure.weight for measure in survey.of_kind("positive", "dry_positive")),
     )
 
 
-def daily_curves(survey: Survey) -> pl.DataFrame:
-    return estimate(survey.hourly.drop_nulls("date"), survey.measures, ["site", "hour"])
+def seasonal_curves(survey: Survey, days: pl.DataFrame) -> pl.DataFrame:
+    """Weekly means of the usual `seasonal_days`. A change of schedule would otherwise look like a trend."""
+    days, keys = days.filter("usual"), ["site", "year", "week"]
+    days = days.with_columns(week=pl.col("season_date").dt.truncate("1w"))
+    spans = days.group_by(keys).agg(first=pl.min("date"), last=pl.max("date"))
+    return estimate(days, survey.drawn, keys).join(spans, on=keys, maintain_order="left").drop("week")
 
 
-def seasonal_curves(survey: Survey) -> pl.DataFrame:
-    """Means of calendar weeks, each placed in the middle of the days that were recorded."""
-    date = pl.col("date")
-    daily = survey.daily.drop_nulls("date").with_columns(week=date.dt.truncate("1w"))
-    spans = daily.group_by("site", "week").agg(first=date.min(), last=date.max())
-    curves = estimate(daily, survey.measures, ["site", "week"])
-    return curves.join(spans, on=["site", "week"], maintain_order="left").drop("week")
+def timelines(survey: Survey) -> pl.DataFrame:
+    """Each label's share of each step of a file: of all files if few, or of the first if none has a time."""
+    files = survey.results.files.filter("counted")
+    if files.height > _MOST_TIMELINES:
+        files = files.head(_MOST_TIMELINES if survey.timed.is_empty() else 0)
+    steps = files.select(
+        "file_id",
+        "duration_s",
+        date=pl.col("local_start_time").dt.date(),
+        step_s=(pl.col("duration_s") / WINDOW_S / _MOST_STEPS).ceil() * WINDOW_S,
+    )
+    start_s = pl.col("start_s") // pl.col("step_s") * pl.col("step_s")
+    return (
+        survey.results.scan_windows(files["file_id"].to_list())
+        .filter("counted")
+        .join(steps.lazy(), on="file_id")
+        .group_by("site", "file", "file_id", "date", "duration_s", "step_s", start_s)
+        .agg(pl.col(measure.name).mean().alias(measure.key) for measure in survey.of_kind("source"))
+        .sort("site", "file", "file_id", "start_s")
+        .collect()
+    )

@@ -49,6 +49,11 @@ class Survey:
     def daily(self) -> pl.DataFrame:
         return roll_up(self.hourly, "site", "date")
 
+    @property
+    def drawn(self) -> list[Measure]:
+        """The measures that a reader can choose for a figure."""
+        return self.of_kind("source", "group", "scene", "index", "dry")
+
     def of_kind(self, *kinds: Kind) -> list[Measure]:
         return [measure for measure in self.measures if measure.kind in kinds]
 

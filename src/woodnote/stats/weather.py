@@ -1,5 +1,6 @@
 """A station's readings, moved to each site's clock and joined with what was heard."""
 
+import logging
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -45,6 +46,13 @@ class Weather:
     units: dict[str, str]
     notes: list[str]
 
+    @property
+    def rain_heard(self) -> dict[bool, float]:
+        """The share of time with rain heard, by whether the station measured any."""
+        periods = self.periods.filter(source="rain").drop_nulls(["measured", "heard"])
+        heard = (pl.col("heard") * pl.col("recorded_s")).sum() / pl.sum("recorded_s")
+        return dict(periods.group_by(pl.col("measured") > 0).agg(heard).iter_rows())
+
 
 def measured_weather(survey: Survey, given: WeatherOptions) -> Measured | None:
     """From the table that is given, or else the survey's. What is given and fits becomes the survey's."""
@@ -61,6 +69,8 @@ def report_weather(survey: Survey, given: WeatherOptions) -> Weather | None:
     """An earlier run's table may no longer be readable or fit the sites, which must not cost the report."""
     try:
         measured = measured_weather(survey, given)
+        if measured and not given.is_empty:
+            logging.getLogger(__name__).info(" ".join(measured.notes))
         return _against_heard(survey, measured) if measured else None
     except WoodnoteError as error:
         if not given.is_empty:

@@ -16,7 +16,7 @@ from woodnote.workflows.analyze import analyze
 
 
 def demo(out: Path | str, *, on_progress: Callable[[float, float], None] | None = None) -> Results:
-    """Simulate four days at two sites, and analyse them as any recordings would be.
+    """Simulate three days at six sites in two habitats, and analyse them as any recordings would be.
 
     `out` becomes a results folder with its report, and holds the audio in `simulated-recordings`.
 

@@ -55,13 +55,13 @@ function sunLines(site, dates) {
   const byDate = new Map(rows("sun", { site: site.site }).map((row) => [row.date, row]));
   return ["sunrise", "sunset"].flatMap((event, order) => {
     const line = { x: [], y: [], mode: "lines", hoverinfo: "skip" };
-    for (const date of dates) {
+    dates.forEach((date, row) => {
       const minute = byDate.get(date)?.[event] ?? null;
       const hour = minute === null ? null : minute / 60;
       const jumps = Math.abs(hour - line.x.at(-1)) > 12;
       line.x.push(jumps ? null : hour, hour);
-      line.y.push(date, addDays(date, 1));
-    }
+      line.y.push(row, row + 1);
+    });
     if (line.x.every((hour) => hour === null)) return [];
     const name = order ? "Sunset" : "Sunrise";
     return [
@@ -73,21 +73,22 @@ function sunLines(site, dates) {
 
 /**
  * `cells` have a `date`, a first `minute`, a `value` (null if there is none) and a `text` for the pointer.
- * Every date from `first` to `last` gets its row, so gaps are drawn to scale.
+ * Every date of a season gets its row, so gaps within a season are drawn to scale.
  */
-function calendar(site, [first, last], cells, { colours, legend = [], noValue = "No value" }) {
-  const dates = datesFrom(first, last);
+function calendar(site, span, cells, { colours, legend = [], noValue = "No value" }) {
+  const scale = dateScale(seasonsWithin(span, recordedDates(site.site)));
+  const { dates } = scale;
   const columns = 1440 / site.width;
   const [values, texts, blanks] = sequence(3).map(() => dates.map(() => Array(columns).fill(null)));
   for (const cell of cells) {
-    const [row, column] = [daysBetween(first, cell.date), cell.minute / site.width];
+    const [row, column] = [scale.stepOf(cell.date), cell.minute / site.width];
     if (cell.value === null) blanks[row][column] = 1;
     values[row][column] = cell.value;
     texts[row][column] = `${dateText(cell.date)}, ${clockText(cell.minute)}<br>${plain(cell.text)}`;
   }
   const edges = {
     x: sequence(columns + 1).map((i) => (i * site.width) / 60),
-    y: [...dates, addDays(last, 1)],
+    y: sequence(dates.length + 1),
   };
   const grid = { type: "heatmap", ...edges, hoverongaps: false };
   const blank = { ...grid, z: blanks, colorscale: colourScale([NO_VALUE, NO_VALUE]), showscale: false };
@@ -102,7 +103,8 @@ function calendar(site, [first, last], cells, { colours, legend = [], noValue = 
   const hasSun = traces.some((trace) => trace.name === "Sunrise");
   const notes = [
     `Each cell is ${site.width} minutes.`,
-    cells.length < dates.length * columns ? "Hatching marks time that was not recorded." : "",
+    cells.length < dates.filter(Boolean).length * columns ? "Hatching marks time that was not recorded." : "",
+    scale.note,
     hasSun && site.utc_offset_s === null
       ? "The sun’s times assume that the recorder clock is local time."
       : "",
@@ -112,16 +114,13 @@ function calendar(site, [first, last], cells, { colours, legend = [], noValue = 
     height: Math.max(230, Math.min(480, heightFor(dates.length, 30))),
     showlegend: true,
     xaxis: hoursAxis(site.clock_name),
-    yaxis: datesAxis(first, last, { range: [addDays(last, 1), first], showgrid: false }),
+    yaxis: { ...scale.axis, range: [dates.length, 0] },
+    shapes: scale.breaks("y"),
     images: [hatching()],
   };
-  return { traces, layout, note: notes.join(" ") };
+  return { traces, layout, note: notes.join(" "), scope: { dates: span } };
 }
 
-const within =
-  ([first, last]) =>
-  (row) =>
-    row.date >= first && row.date <= last;
 const NO_TIME = "This site’s recordings have no usable time.";
 
 /** The calendar of one measure, with its numbers. */
@@ -147,25 +146,3 @@ function cellNumbers(site, { date, minute, recorded_s }, values) {
   return { site: site.site, ...when, ...(recorded_s && { recorded_s }), ...values };
 }
 
-/** Runs of dates with no gap longer than two months, as [first, last]. */
-function seasons(dates) {
-  const runs = [];
-  for (const date of dates) {
-    if (runs.length && daysBetween(runs.at(-1)[1], date) <= 60) runs.at(-1)[1] = date;
-    else runs.push([date, date]);
-  }
-  return runs;
-}
-
-const spanOption = ([first, last]) => [`${first} ${last}`, spanText(first, last)];
-const chosenSpan = (name) => chosen(name).split(" ");
-const recordedDates = (site) => pluck(rows("days", { site }), "date");
-
-/** All dates, then each season. One file with a wild date must not squeeze the others into a line. */
-function seasonOptions(dates) {
-  const whole = [dates[0], dates.at(-1)];
-  const count = (span) => dates.filter((date) => within(span)({ date })).length;
-  const runs = seasons(dates).sort((a, b) => count(b) - count(a));
-  const fits = runs.length > 1 && daysBetween(...whole) <= 3 * 366;
-  return (fits ? [whole, ...runs] : runs).map(spanOption);
-}

@@ -43,7 +43,6 @@ const millis = (time) => Date.parse(time.length > 10 ? `${time.replace(" ", "T")
 const stamp = (ms) => new Date(ms).toISOString().slice(0, -5).replace("T", " ");
 const addDays = (date, days) => stamp(millis(date) + days * DAY_MS).slice(0, 10);
 const daysBetween = (first, last) => Math.round((millis(last) - millis(first)) / DAY_MS);
-const datesFrom = (first, last) => sequence(daysBetween(first, last) + 1).map((i) => addDays(first, i));
 const dateFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 const dateText = (date) => dateFormat.format(millis(date));
 const spanText = (first, last) =>

@@ -129,58 +129,67 @@ figure("daily-curve", () => {
       shapes,
       showlegend: curves.length > 1,
     },
-    note: `Means of each hour over all dates. ${intervalNote(estimates.flat(), "Bands")}${shapes.length ? " Night is shaded." : ""}`,
+    note: `Means of each hour over all dates. ${intervalNote(estimates.flat(), "Bands", curves[0].measure)}${shapes.length ? " Night is shaded." : ""}`,
     numbers: estimates.flat(),
   };
 });
 
-function weekPoints(weeks) {
+/** Each week at the middle of its days, by their dates in the common season. */
+function weekPoints(weeks, seasonDates) {
   return weeks.flatMap((week, i) => {
-    const point = { ...week, x: stamp((millis(week.first) + millis(week.last) + DAY_MS) / 2) };
+    const [first, last] = [week.first, week.last].map((date) => millis(seasonDates.get(date)));
+    const point = { ...week, x: stamp((first + last + DAY_MS) / 2) };
     return i && daysBetween(weeks[i - 1].last, week.first) > 7 ? [null, point] : [point];
   });
 }
 
-/** A day that was recorded only in part is drawn hollow: an evening alone would look like a day without birds. */
+/** A day with other hours than usual is drawn hollow: an evening alone would look like a day without birds. */
 function dayDots({ measure, name, colour }, days) {
-  const usual_s = quantile(pluck(days, "recorded_s"), 0.5);
-  const symbol = days.map((day) => (day.recorded_s < 0.8 * usual_s ? "circle-open" : "circle"));
+  const symbol = days.map((day) => (day.usual ? "circle" : "circle-open"));
   const y = days.map((day) => drawn(measure, day[measure.key]));
   const marker = { symbol, size: days.length > 60 ? 4 : 7, color: colour, opacity: 0.45 };
-  const x = days.map((day) => `${day.date} 12:00`);
+  const x = days.map((day) => `${day.season_date} 12:00`);
   return { x, y, mode: "markers", marker, hoverinfo: "y", showlegend: false, legendgroup: name };
 }
 
+function seasonAxis(days) {
+  const runs = seasons(distinct(pluck(days, "season_date")).sort());
+  const [first, last] = [runs[0][0], runs.at(-1)[1]];
+  const every = [1, 2, 7, 14].find((step) => daysBetween(first, last) / step < 7);
+  const ticks = every ? { tick0: `${first} 12:00`, dtick: every * DAY_MS } : { nticks: 7 };
+  const dates = { type: "date", tickformat: "%-d %b", range: [first, addDays(last, 1)] };
+  const years = distinct(pluck(days, "year"));
+  return axis(years.length > 1 ? "Date" : `Date (${years[0]})`, { ...dates, ...ticks, rangebreaks: pausesOf(runs) });
+}
+
 figure("seasonal-curve", () => {
-  const [site, span] = [chosenSite(), chosenSpan("period")];
-  const { name, unit, curves } = curvesOf(chosen("measure"));
-  const title = `${name} through the season at ${site.site}`;
+  const [site, span, key] = [chosenSite(), chosenSpan("period"), chosen("measure")];
   const days = rows("days", { site: site.site }).filter(within(span));
-  if (days.length < 2)
-    return { title, nothing: site.days ? "This needs more than one day of audio." : NO_TIME };
-  const weeks = curves.map(({ measure }) =>
-    rows("seasonalCurves", { site: site.site, measure: measure.key }).filter(({ first }) =>
-      within(span)({ date: first }),
+  const years = [...Map.groupBy(days, (day) => day.year)];
+  const overlaid = years.length > 1;
+  const { name, unit, curves } = curvesOf(key);
+  const title = `${overlaid && key !== "scenes" ? titleOf(asChosen(key)) : name} through the season at ${site.site}`;
+  if (days.length < 2) return { title, nothing: site.days ? "This needs more than one day of audio." : NO_TIME };
+  if (overlaid && key === "scenes") return { title, nothing: "Choose one scene, or the dates of one season." };
+  const ofYear = ([year, days], i) => ({ measure: asChosen(key), name: year, colour: seriesColour(i), days });
+  const lines = overlaid ? years.map(ofYear) : curves.map((curve) => ({ ...curve, days }));
+  const seasonDates = new Map(days.map((day) => [day.date, day.season_date]));
+  const weeks = lines.map(({ measure, days }) =>
+    rows("seasonalCurves", { site: site.site, measure: measure.key, year: days[0].year }).filter((week) =>
+      seasonDates.has(week.first),
     ),
   );
-  const dayRows = curves.flatMap(({ measure: { key } }) =>
-    days.map((day) => ({
-      site: day.site,
-      measure: key,
-      mean: day[key],
-      recorded_s: day.recorded_s,
-      first: day.date,
-      last: day.date,
-    })),
+  const dayRows = lines.flatMap(({ measure: { key }, days }) =>
+    days.map(({ site, year, date, recorded_s, ...means }) => {
+      return { period: "day", site, year, measure: key, mean: means[key], recorded_s, first: date, last: date };
+    }),
   );
   return {
     title,
-    traces: curves.flatMap((curve, i) => [dayDots(curve, days), ...curveTraces(curve, weekPoints(weeks[i]))]),
-    layout: { xaxis: datesAxis(...span), yaxis: valueAxis(unit), showlegend: curves.length > 1 },
-    note: `Pale dots are days, hollow if partly recorded; the line joins weekly means. ${intervalNote(weeks.flat(), "Bands")}`,
-    numbers: [
-      ...weeks.flat().map((row) => ({ period: "week", ...row })),
-      ...dayRows.map((row) => ({ period: "day", ...row })),
-    ],
+    scope: { dates: span },
+    traces: lines.flatMap((line, i) => [dayDots(line, line.days), ...curveTraces(line, weekPoints(weeks[i], seasonDates))]),
+    layout: { xaxis: seasonAxis(days), yaxis: valueAxis(unit), showlegend: lines.length > 1 },
+    note: `Pale dots are days, hollow if they lack the site’s usual hours. Lines join weekly means of the other days. ${intervalNote(weeks.flat(), "Bands", lines[0].measure)}`,
+    numbers: [...weeks.flat().map((row) => ({ period: "week", ...row })), ...dayRows],
   };
 });

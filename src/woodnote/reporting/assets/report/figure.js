@@ -4,6 +4,7 @@ const INK = "#1d2a24";
 const GREY = "#8a948e";
 const [GREEN, BLUE, VERMILION, ORANGE, SKY, PINK, BLACK, YELLOW] = facts.palette;
 const GROUP_COLOURS = { biophony: GREEN, geophony: BLUE, anthrophony: VERMILION };
+const seriesColour = (i) => [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK][i % 7];
 const SHARE_TITLE = "Share of recorded time (%)";
 const PRINT_SCALE = 3;
 
@@ -49,10 +50,27 @@ function axis(title, options = {}) {
   return { ...style, ticks: "outside", ticklen: 3, title: { text: title, standoff: 8 }, ...options };
 }
 
+/** Long names are cut in the first of these ways that keeps different names apart, or else left whole. */
+function shortNames(names) {
+  const room = innerWidth < 600 ? 17 : 27;
+  const sorted = distinct(names).sort();
+  const sharedLength = (a, b = "") => a.split("").findIndex((letter, i) => letter !== b[i]) >>> 0;
+  const whereItDiffers = (name) => {
+    const at = sorted.indexOf(name);
+    const shared = Math.max(sharedLength(name, sorted[at - 1]), sharedLength(name, sorted[at + 1]));
+    const start = Math.max(6, Math.min(shared - 4, name.length - room + 6));
+    const end = start + room - 6;
+    return `${name.slice(0, 6)}…${name.slice(start, end)}${end < name.length ? "…" : ""}`;
+  };
+  const cuts = [(name) => `${name.slice(0, room)}…`, whereItDiffers];
+  const tried = cuts.map((cut) => names.map((name) => (name.length > room + 1 ? cut(name) : name)));
+  return tried.find((short) => distinct(short).length === sorted.length) ?? names;
+}
+
 /** An axis of names, the first at the top. Rows are numbered, since names may repeat or look like numbers. */
 function namesAxis(names, options = {}) {
-  const short = (name) => plain(name.length > 28 ? `${name.slice(0, 27)}…` : name);
-  const ticks = { tickvals: sequence(names.length), ticktext: names.map(short), tickcolor: "rgba(0,0,0,0)" };
+  const ticktext = shortNames(names).map(plain);
+  const ticks = { tickvals: sequence(names.length), ticktext, tickcolor: "rgba(0,0,0,0)" };
   return axis("", {
     ...ticks,
     range: [names.length - 0.5, -0.5],
@@ -70,17 +88,6 @@ function hoursAxis(clock) {
   return axis(`Time of day (${plain(clock)})`, { range: [0, 24], tickvals, ticktext, showgrid: false });
 }
 
-/** An axis of whole days, each drawn from its midnight to the next, with its label at its noon. */
-function datesAxis(first, last, options = {}) {
-  const days = daysBetween(first, last) + 1;
-  const every = [1, 2, 7, 14].find((step) => days / step <= 8);
-  const ticks = every
-    ? { tick0: `${first} 12:00`, dtick: every * DAY_MS, tickformat: "%-d %b" }
-    : { nticks: 8 };
-  const years = distinct([first, last].map((date) => date.slice(0, 4))).join("–");
-  return axis(`Date (${years})`, { type: "date", range: [first, addDays(last, 1)], ...ticks, ...options });
-}
-
 const TIME_TICKS = {
   type: "date",
   tickformatstops: [
@@ -89,9 +96,9 @@ const TIME_TICKS = {
   ],
 };
 
-function errorBars(measure, estimates, colour, centre = "mean") {
+function errorBars(measure, estimates, colour) {
   const reach = (bound) =>
-    estimates.map((row) => (row[bound] === null ? null : drawn(measure, Math.abs(row[bound] - row[centre]))));
+    estimates.map((row) => (row[bound] === null ? null : drawn(measure, Math.abs(row[bound] - row.mean))));
   return {
     type: "data",
     array: reach("high"),
@@ -102,15 +109,17 @@ function errorBars(measure, estimates, colour, centre = "mean") {
   };
 }
 
-function intervalNote(estimates, shape, samples = "days") {
+function intervalNote(estimates, shape, measure = SHARE) {
+  const errors = measure.isShare ? " They leave out the classifier’s errors." : "";
   return estimates.some((row) => row.low !== null)
-    ? `${shape} are 95% intervals, with ${samples} as the samples.`
-    : `Intervals need at least three ${samples}.`;
+    ? `${shape} are 95% intervals, with days as the samples.${errors}`
+    : "Intervals need at least three days.";
 }
 
 /**
- * `describe` returns { title, traces, layout, numbers, note }, where `numbers` are the rows to save,
- * or { title, nothing } with the reason that there is nothing to draw.
+ * `describe` returns { title, traces, layout, numbers, note, scope }, where `numbers` are the rows to save,
+ * or { title, nothing } with the reason that there is nothing to draw. `scope` gives the `sites` and
+ * `dates` of a figure that does not cover all dates of the chosen site, or of all sites if it reads none.
  */
 function figure(id, describe) {
   const element = document.getElementById(id);
@@ -122,7 +131,8 @@ async function draw(entry) {
   const shown = (entry.shown = entry.describe());
   const part = (selector) => entry.element.querySelector(selector);
   part("h3").textContent = shown.title;
-  part(".note").textContent = shown.note ?? "";
+  const showsLevel = [...entry.controls].some((element) => element.value === "index:level_dbfs");
+  part(".note").textContent = [shown.note, showsLevel && facts.gainCaution].filter(Boolean).join(" ");
   part(".nothing").textContent = shown.nothing ?? "";
   part(".nothing").hidden = !shown.nothing;
   for (const selector of [".plot", ".save", "figcaption"]) part(selector).hidden = Boolean(shown.nothing);
@@ -160,15 +170,48 @@ function saveNumbers(name, numbers) {
   download(`${name}.csv`, URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })));
 }
 
-async function save({ element, shown }, format) {
-  if (format === "csv") {
-    return saveNumbers(shown.title, typeof shown.numbers === "function" ? shown.numbers() : shown.numbers);
-  }
-  const plot = element.querySelector(".plot");
-  const size = {
-    width: plot.clientWidth,
-    height: plot.clientHeight,
-    scale: format === "png" ? PRINT_SCALE : 1,
+/** The sites, dates and filter of a figure, for a picture that leaves the page. */
+function scopeText({ shown: { scope = {} }, controls }) {
+  const among = controls.has(control("site")) ? [chosenSite()] : heardSites;
+  const timed = among.filter((site) => site.days);
+  const ends = [...pluck(timed, "first"), ...pluck(timed, "last")].sort();
+  const dates = scope.dates ?? (ends.length ? [ends[0], ends.at(-1)] : null);
+  return [
+    scope.sites ?? (among.length > 1 ? `All ${among.length} sites` : among[0]?.site),
+    dates ? spanText(...dates) : "no usable dates",
+    controls.has(control("dry")) && control("dry").checked ? "without wind or rain" : "all weather",
+  ].join(" · ");
+}
+
+function wrapped(text, columns) {
+  const lines = text.match(new RegExp(`\\S.{0,${columns - 1}}(?=\\s|$)|\\S{1,${columns}}`, "gu")) ?? [];
+  return lines.map(plain);
+}
+
+/** The figure with a heading: its title, its scope and its caption. */
+function withHeading(entry, plot, width) {
+  const title = wrapped(entry.shown.title, Math.floor(width / 9.5));
+  const caption = entry.element.querySelector("figcaption").textContent.trim();
+  const below = [scopeText(entry), caption].flatMap((text) => wrapped(text, Math.floor(width / 6.5)));
+  const headingPx = 24 + 16 * (title.length + below.length);
+  const { margin, height, showlegend, annotations = [] } = plot.layout;
+  const legendPx = showlegend ? 50 : 0;
+  const heading = {
+    text: [...title.map((line) => `<b style="font-size:15px">${line}</b>`), ...below].join("<br>"),
+    ...{ xref: "container", yref: "container", x: 10 / width, xanchor: "left", font: { size: 12 } },
+    ...{ y: 1, yanchor: "top", pad: { t: 22 } },
   };
-  download(`${shown.title}.${format}`, await Plotly.toImage(plot, { format, ...size }));
+  const top = margin.t + headingPx + legendPx;
+  const layout = { ...plot.layout, annotations, title: heading, margin: { ...margin, t: top } };
+  return { data: plot.data, layout: { ...layout, height: height + headingPx } };
+}
+
+async function save(entry, format) {
+  const { title, numbers } = entry.shown;
+  if (format === "csv") return saveNumbers(title, typeof numbers === "function" ? numbers() : numbers);
+  const plot = entry.element.querySelector(".plot");
+  const width = Math.max(plot.clientWidth, 520);
+  const picture = withHeading(entry, plot, width);
+  const size = { width, height: picture.layout.height, scale: format === "png" ? PRINT_SCALE : 1 };
+  download(`${title}.${format}`, await Plotly.toImage(picture, { format, ...size }));
 }

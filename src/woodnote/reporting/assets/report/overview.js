@@ -41,18 +41,38 @@ function shareBars(shown, shares, texts, extra = {}) {
   };
 }
 
+/** A diamond for each share that was corrected by ear. */
+function correctedMarks() {
+  const marks = sourcesByShare.flatMap(({ name, key }, y) => {
+    if (!Object.hasOwn(facts.corrected, name)) return [];
+    const { value, low, high } = facts.corrected[name];
+    return [{ y, measure: `${key}, corrected by ear`, mean: value, low, high }];
+  });
+  const trace = {
+    x: marks.map((mark) => drawn(SHARE, mark.mean)),
+    y: marks.map((mark) => mark.y + 0.25),
+    error_x: errorBars(SHARE, marks, ORANGE),
+    marker: { symbol: "diamond", size: 9, color: ORANGE, line: { color: INK, width: 1 } },
+  };
+  return { marks, trace: { ...trace, mode: "markers", hoverinfo: "x" } };
+}
+
 figure("shares", () => {
   const estimates = sourcesByShare.map((measure) => sourceMeans.get(measure.key));
   const shares = pluck(estimates, "mean");
   const error_x = errorBars(SHARE, estimates, INK);
   const { traces, layout } = shareBars(sourcesByShare, shares, shares.map(percentText), { error_x });
-  const note = estimates.some((row) => row.low !== null) ? intervalNote(estimates, "Lines") : "";
+  const corrected = correctedMarks();
+  const notes = [
+    estimates.some((row) => row.low !== null) ? intervalNote(estimates, "Black lines") : "",
+    corrected.marks.length ? "Diamonds are shares corrected by ear, whose intervals include those errors." : "",
+  ];
   return {
-    title: `What was heard${everywhere}`,
-    traces,
+    title: `Each label’s share${everywhere}`,
+    traces: [...traces, corrected.trace],
     layout: { ...layout, height: overviewHeight },
-    note,
-    numbers: estimates,
+    note: notes.join(" "),
+    numbers: [...estimates, ...corrected.marks],
   };
 });
 
@@ -74,7 +94,7 @@ function sourceGrid(edges, share) {
 }
 
 figure("rhythm", () => {
-  const numbers = rows("rhythm");
+  const numbers = rows("byHour");
   const shares = new Map(numbers.map((row) => [`${row.hour} ${row.measure}`, row.mean]));
   const { traces, layout } = sourceGrid(sequence(25), (measure, hour) =>
     shares.get(`${hour} ${measure.key}`),
@@ -86,13 +106,19 @@ figure("rhythm", () => {
     ),
   );
   const xaxis = hoursAxis(clocks.length > 1 ? "each site’s own clock" : clocks[0]);
-  const note =
-    distinct(pluck(numbers, "hour")).length < 24 ? "Hatching marks hours that were never recorded." : "";
+  const [used, timed] = [numbers[0].sites, heardSites.filter((site) => site.days).length];
+  const among = used < timed ? `${used} of ${timed} sites` : undefined;
+  const notes = [
+    used < timed ? `Schedules differ, so this shows only the ${among} that recorded all these hours.` : "",
+    used > 1 ? "Each site counts equally." : "",
+    distinct(pluck(numbers, "hour")).length < 24 ? `Hatching marks hours ${timed > 1 ? "that are left out or " : ""}that were not recorded.` : "",
+  ];
   return {
-    title: `When it was heard${everywhere}`,
+    title: `Each label through the day${among ? `, ${among}` : everywhere}`,
+    scope: { sites: among },
     traces,
     layout: { ...layout, xaxis, margin: KEY_MARGIN },
-    note,
+    note: notes.join(" "),
     numbers,
   };
 });
@@ -110,6 +136,7 @@ figure("timeline", () => {
   const { traces, layout } = sourceGrid(edges, (measure, column) => byColumn.get(column)?.[measure.key]);
   return {
     title: `Through ${file}`,
+    scope: { sites: steps[0].site, dates: steps[0].date && [steps[0].date, steps[0].date] },
     traces,
     layout: { ...layout, xaxis: axis(`Time from the start of the recording (${unit})`, { showgrid: false }) },
     note: `Each cell is ${durationText(step_s)}. Hatching, if any, marks time that was not recorded or was flagged.`,
@@ -123,7 +150,7 @@ const FILE_MARKS = [
   ["Flagged audio", ["flagged"], "triangle-up", 0.22],
 ];
 
-function troubleMarks(names, span) {
+function troubleMarks(names, span, scale) {
   const troubled = rows("troubledFiles").filter((file) => within(span)(file) && names.includes(file.site));
   return FILE_MARKS.flatMap(([name, kinds, symbol, shift]) => {
     const days = Map.groupBy(
@@ -132,7 +159,7 @@ function troubleMarks(names, span) {
     );
     const files = [...days.values()];
     const mark = {
-      x: files.map(([file]) => `${file.date} 12:00`),
+      x: files.map(([file]) => scale.stepOf(file.date) + 0.5),
       y: files.map(([file]) => names.indexOf(file.site) + shift),
       text: files.map((list) => `${name}: ${countText(list.length, "file")}`),
       marker: { symbol, size: 9, color: VERMILION, line: { color: "#ffffff", width: 1 } },
@@ -142,42 +169,40 @@ function troubleMarks(names, span) {
 }
 
 const allDates = distinct([...tables.days.date, ...tables.troubledFiles.date.filter(Boolean)]).sort();
-if (allDates.length) {
-  // The whole span is always on offer here, and comes first unless one season holds nearly every date.
-  const [whole, options] = [spanOption([allDates[0], allDates.at(-1)]), seasonOptions(allDates)];
-  const isMost =
-    allDates.filter((date) => within(options[0][0].split(" "))({ date })).length > 0.8 * allDates.length;
-  offer("coverage-period", [...new Map([whole, ...options])], (isMost ? options[0] : whole)[0]);
-}
+if (allDates.length) offer("coverage-period", seasonOptions(allDates));
 
-const LONGER_STEPS = Object.entries({ day: 1, week: 7, "four weeks": 28 });
+const STEPS = Object.entries({ day: 1, week: 7, "four weeks": 28 });
 
 /** Each site's audio by the hour for up to three weeks, and else in the shortest steps that can be seen. */
 function recordedSteps(span) {
-  const byHour = daysBetween(...span) < 21 && heardSites.every((site) => site.width <= 60);
-  const [period, days] = byHour
-    ? ["hour", 1 / 24]
-    : LONGER_STEPS.find(([, days]) => daysBetween(...span) / days < 300 || days > 7);
-  const step_ms = Math.round(days * DAY_MS);
-  const columnOf = (row) =>
-    Math.floor((millis(row.date) + (row.minute ?? 0) * 60_000 - millis(span[0])) / step_ms);
+  const runs = seasonsWithin(span, allDates);
+  const length = runs.reduce((all, run) => all + daysBetween(...run) + 1, 0);
+  const [name, days] = STEPS.find(([, days]) => length / days < 300 || days > 7);
+  const byHour = length <= 21 && heardSites.every((site) => site.width <= 60);
+  const [scale, parts] = [dateScale(runs, days), byHour ? 24 : 1];
+  const columnOf = (row) => scale.stepOf(row.date) * parts + Math.floor((row.minute ?? 0) / 60);
   const grouped = Map.groupBy(
     rows(byHour ? "cells" : "days").filter(within(span)),
     (row) => `${columnOf(row)} ${row.site}`,
   );
-  const edges = sequence(columnOf({ date: span[1], minute: 1439 }) + 2).map((i) =>
-    stamp(millis(span[0]) + i * step_ms),
-  );
   const steps = [...grouped.values()].map((list) => {
     const column = columnOf(list[0]);
-    return { site: list[0].site, column, start: edges[column], recorded_s: sum(list, "recorded_s") };
+    const start = `${scale.dates[Math.floor(column / parts)]} ${clockText(60 * (column % parts))}`;
+    return { site: list[0].site, column, start, recorded_s: sum(list, "recorded_s") };
   });
-  return { period, edges, steps };
+  const edges = sequence(scale.dates.length * parts + 1).map((i) => i / parts);
+  return { period: byHour ? "hour" : name, scale, edges, steps };
+}
+
+/** The hours of a single day, on a scale of days. */
+function dayAxis(date) {
+  const hours = hoursAxis(dateText(date));
+  return { ...hours, range: [0, 1], tickvals: hours.tickvals.map((hour) => hour / 24) };
 }
 
 figure("recorded", () => {
   const span = chosenSpan("coverage-period");
-  const { period, edges, steps } = recordedSteps(span);
+  const { period, scale, edges, steps } = recordedSteps(span);
   const names = [...sites.keys()];
   const longest_s = quantile(pluck(steps, "recorded_s"), 1) ?? 0;
   const [unit, unit_s] = longest_s > 7200 ? ["h", 3600] : longest_s > 120 ? ["min", 60] : ["s", 1];
@@ -185,25 +210,25 @@ figure("recorded", () => {
   for (const { site, column, start, recorded_s } of steps) {
     z[names.indexOf(site)][column] = recorded_s / unit_s;
     text[names.indexOf(site)][column] =
-      `${plain(site)}, ${period} from ${start.slice(0, 16)}: ${durationText(recorded_s)}`;
+      `${plain(site)}, ${period} from ${start}: ${durationText(recorded_s)}`;
   }
   const colours = { colorscale: colourScale(SEQUENTIAL.slice(1, 5)), zmin: 0, zmax: longest_s / unit_s };
   const grid = { type: "heatmap", x: edges, y: sequence(names.length), z, text, ygap: 2 };
   const colorbar = colourBar(`Audio (${unit}/${period})`);
-  const labels = names.map((name) => (facts.wrongClocks.includes(name) ? `⚠ clock: ${name}` : name));
+  const labels = names.map((name) => (sites.get(name).clock_check === facts.wrongClock ? `⚠ clock: ${name}` : name));
   return {
     title: `Audio recorded each ${period}`,
+    scope: { dates: span },
+    note: scale.note,
     traces: [
       { ...grid, ...colours, colorbar, hoverinfo: "text", hoverongaps: false },
-      ...troubleMarks(names, span),
+      ...troubleMarks(names, span, scale),
     ],
     layout: {
       height: Math.max(160, heightFor(names.length)),
       showlegend: true,
-      xaxis:
-        span[0] === span[1]
-          ? axis("Time", { ...TIME_TICKS, showgrid: false })
-          : datesAxis(...span, { showgrid: false }),
+      xaxis: scale.dates.length > 1 ? scale.axis : dayAxis(span[0]),
+      shapes: scale.breaks("x"),
       yaxis: namesAxis(labels),
       images: [hatching()],
     },

@@ -1,16 +1,37 @@
-// Sites side by side, by a column of the sites table, and on a map.
+// Sites side by side, and on a map.
+
+const siteSets = Map.groupBy(rows("bySite", { measure: facts.measures[0].key }), (row) => row.set);
+const matchedSets = [...siteSets].filter(([set]) => set !== facts.asRecorded).sort(([a], [b]) => a - b);
+offer("set", [
+  ...matchedSets.map(([set, list]) => [
+    `${set}`,
+    `${list.length} that recorded together: ${pluck(list, "site").slice(0, 3).join(", ")}${list.length > 3 ? "…" : ""}`,
+  ]),
+  [`${facts.asRecorded}`, "All as recorded, not matched"],
+]);
 
 function chosenSiteMeans() {
-  const measure = asChosen(chosen("site-measure"));
-  const where = { hours: chosen("hours"), measure: measure.key };
-  return { measure, where, estimates: rows("bySite", where).sort((a, b) => b.mean - a.mean) };
+  const [measure, set] = [asChosen(chosen("site-measure")), Number(chosen("set"))];
+  const estimates = rows("bySite", { set, measure: measure.key });
+  if (set === facts.asRecorded) {
+    const note = "These means are of each site’s own hours, dates and bandwidth, so they do not compare sites.";
+    return { measure, estimates, how: ", as recorded and not comparable", note };
+  }
+  const others = heardSites.length - estimates.length;
+  return {
+    measure,
+    estimates: estimates.sort((a, b) => b.mean - a.mean),
+    how: ", in shared hours",
+    note: others ? `Not shown: ${countText(others, "site")} with no value in these hours at this bandwidth.` : "",
+    scope: { sites: `${estimates.length} sites that recorded together` },
+  };
 }
 
 const NO_MEANS = "No site has a value for this.";
 
 figure("site-means", () => {
-  const { measure, estimates } = chosenSiteMeans();
-  const title = `${titleOf(measure)} at each site`;
+  const { measure, estimates, how, note, scope } = chosenSiteMeans();
+  const title = `${titleOf(measure)} at each site${how}`;
   if (!estimates.length) return { title, nothing: NO_MEANS };
   const dots = {
     x: estimates.map((row) => drawn(measure, row.mean)),
@@ -26,7 +47,10 @@ figure("site-means", () => {
       xaxis: valueAxis(unitOf(measure)),
       yaxis: namesAxis(pluck(estimates, "site"), { showgrid: true }),
     },
-    note: intervalNote(estimates, "Lines"),
+    note: scope
+      ? `${intervalNote(estimates, "Lines", measure)} Among many sites, a few stand out by chance, and noise can hide animals. ${note}`
+      : note,
+    scope,
     numbers: estimates,
   };
 });
@@ -42,8 +66,8 @@ function labelPlaces(placed) {
 }
 
 figure("map", () => {
-  const { measure, estimates } = chosenSiteMeans();
-  const title = `${titleOf(measure)} by position`;
+  const { measure, estimates, how, scope } = chosenSiteMeans();
+  const title = `${titleOf(measure)} by position${how}`;
   const position = ({ latitude, longitude }) => ({ latitude, longitude });
   const numbers = estimates
     .map((row) => ({ ...row, ...position(sites.get(row.site)) }))
@@ -63,7 +87,7 @@ figure("map", () => {
   const dots = {
     x: pluck(numbers, "longitude"),
     y: pluck(numbers, "latitude"),
-    text: numbers.map((row) => plain(row.site)),
+    text: shortNames(pluck(numbers, "site")).map(plain),
   };
   const padded = (column) => {
     const [low, high] = [0, 1].map((share) => quantile(pluck(numbers, column), share));
@@ -89,78 +113,8 @@ figure("map", () => {
       xaxis: axis("Longitude (° east)", { range: padded("longitude") }),
       yaxis: axis("Latitude (° north)", { range: padded("latitude"), scaleanchor: "x", scaleratio }),
     },
+    scope,
     note: `North is up, and distances are to scale.${unplaced ? ` Not shown: ${countText(unplaced, "site")} with no position.` : ""}`,
     numbers,
-  };
-});
-
-// A column of notes, in which every site differs, is a poor first choice.
-const siteColumns = [...Map.groupBy(rows("siteColumns"), (row) => row.column)];
-const groupsSites = ([, cells]) => ![1, cells.length].includes(distinct(pluck(cells, "value")).length);
-offer(
-  "column",
-  siteColumns.map(([name]) => [name, name]),
-  (siteColumns.find(groupsSites) ?? siteColumns[0])?.[0],
-);
-
-figure("site-groups", () => {
-  const { measure, where, estimates } = chosenSiteMeans();
-  const column = chosen("column");
-  const title = `${titleOf(measure)} by ${column}`;
-  const valueAt = new Map(rows("siteColumns", { column }).map((row) => [row.site, row.value]));
-  const members = estimates
-    .filter((row) => valueAt.has(row.site))
-    .map((row) => ({ column, value: valueAt.get(row.site), ...row }));
-  if (!members.length) return { title, nothing: NO_MEANS };
-  const means = members.map((row) => drawn(measure, row.mean));
-  const dots = {
-    mode: "markers",
-    text: members.map((row) => plain(row.site)),
-    hoverinfo: "text",
-    name: "Site",
-  };
-  dots.marker = { color: colourOf(measure), size: 9, opacity: 0.6 };
-
-  const isGradient =
-    members.every((row) => Number.isFinite(Number(row.value))) &&
-    distinct(pluck(members, "value")).length > 4;
-  if (isGradient) {
-    const trace = {
-      ...dots,
-      x: members.map((row) => Number(row.value)),
-      y: means,
-      error_y: errorBars(measure, members, GREY),
-    };
-    const layout = { xaxis: axis(plain(column)), yaxis: valueAxis(unitOf(measure)) };
-    return {
-      title,
-      traces: [trace],
-      layout,
-      note: `Each dot is a site. ${intervalNote(members, "Lines")}`,
-      numbers: members,
-    };
-  }
-  const groups = rows("byColumn", { ...where, column });
-  const names = pluck(groups, "value");
-  const together = {
-    x: groups.map((row) => drawn(measure, row.mean)),
-    y: groups.map((_, i) => i + 0.15),
-    error_x: errorBars(measure, groups, INK),
-    marker: { color: INK, size: 11, symbol: "diamond" },
-  };
-  return {
-    title,
-    traces: [
-      { ...dots, x: means, y: members.map((row) => names.indexOf(row.value) - 0.15) },
-      { ...together, mode: "markers", hoverinfo: "x", name: "All the group’s audio" },
-    ],
-    layout: {
-      height: heightFor(names.length, 44),
-      showlegend: true,
-      xaxis: valueAxis(unitOf(measure)),
-      yaxis: namesAxis(names),
-    },
-    note: intervalNote(groups, "Lines", "sites"),
-    numbers: [...groups.map((row) => ({ site: null, ...row })), ...members],
   };
 });

@@ -107,6 +107,7 @@ figure("false-colour", () => {
   const range = [start_ms, end_ms].map(stamp);
   return {
     title: `${title}, ${spanText(first, last)}`,
+    scope: { dates: [first, last] },
     traces: [
       { x: range, y: [0, topKhz], mode: "none", hoverinfo: "skip", showlegend: false },
       ...lights.map(({ name, rgb }) => legendKey(name, `rgb(${rgb})`)),

@@ -11,7 +11,7 @@ function offerDates() {
     "week",
     dates.map((date) => [date, dateText(date)]),
   );
-  const spans = dates.length > 7 ? [...periods, ...weeks, ...days] : [...periods, ...days];
+  const spans = [...seasons(dates).map(spanOption), ...(dates.length > 7 ? weeks : []), ...days];
   offer("span", [...new Map(spans)], dates.length > 14 ? weeks[0][0] : undefined);
 }
 
@@ -34,13 +34,17 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  const { format, table } = target.dataset;
+  const { format, table, name, comparison, compared } = target.dataset;
   if (format)
     save(
       figures.find(({ element }) => element.contains(target)),
       format,
     );
-  if (table) saveNumbers(table === "overall" ? "means" : "files", rows(table));
+  if (table) saveNumbers(name, rows(table));
+  if (comparison) {
+    [control("comparison").value, control("compared").value] = [comparison, compared];
+    drawAll(figures.filter((entry) => entry.controls?.has(control("comparison"))));
+  }
   if (target.id === "copy-methods") {
     getSelection().selectAllChildren(document.getElementById("methods-text"));
     if (document.execCommand("copy")) target.textContent = "Copied";

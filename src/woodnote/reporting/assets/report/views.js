@@ -48,6 +48,7 @@ figure("micro", () => {
   layout.xaxis.title.text = "Share of windows (%)";
   return {
     title: `Labels in ${countText(all, "window")}`,
+    scope: { dates: span },
     traces,
     layout: { ...layout, height: WEEK_HEIGHT },
     note: `The number and share of 5 s windows that hold each label at ${site.site}, ${spanText(...span)}.`,
@@ -65,11 +66,9 @@ figure("verdicts", () => {
   if (!noise.length) return { title, nothing: "This NDSI was never below 0." };
   const bySite = Map.groupBy(numbers, (row) => row.site);
   const traces = noise.map((verdict) => {
-    const found = [...bySite.values()].map((list) => [list.find((row) => row.verdict === verdict), list]);
-    const x = found.map(([row, list]) => drawn(SHARE, (row?.recorded_s ?? 0) / sum(list, "recorded_s")));
-    const hovertext = found.map(
-      ([row], i) => `${verdict}: ${x[i]}%, ${countText(row?.intervals ?? 0, "interval")}`,
-    );
+    const found = [...bySite.values()].map((list) => list.find((row) => row.verdict === verdict));
+    const x = found.map((row) => drawn(SHARE, row?.share ?? 0));
+    const hovertext = found.map((row, i) => `${verdict}: ${x[i]}%, ${countText(row?.intervals ?? 0, "interval")}`);
     const marker = {
       color: VERDICT_COLOURS[facts.verdicts.indexOf(verdict)],
       line: { color: "#ffffff", width: 1 },
@@ -85,7 +84,7 @@ figure("verdicts", () => {
       hoverinfo: "text",
     };
   });
-  const xaxis = axis("Intervals with NDSI below 0, as a share of recorded time (%)");
+  const xaxis = axis("Recorded time with NDSI below 0 (%)");
   const yaxis = namesAxis([...bySite.keys()]);
   return {
     title,

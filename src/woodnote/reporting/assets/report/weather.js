@@ -24,15 +24,17 @@ figure("weather-series", () => {
     });
     return { x: pluck(points, 0), y: pluck(points, 1), mode: "lines", hoverinfo: "x+y" };
   };
+  const rangebreaks = pausesOf(seasons(numbers.map(({ time }) => time.slice(0, 10))));
   return {
     title,
+    scope: { dates: span },
     traces: [
       { ...steps((row) => row.measured), line: { color: INK, width: 1.3 }, yaxis: "y2" },
       { ...steps((row) => drawn(SHARE, row.heard)), line: { color: BLUE, width: 1.3 } },
     ],
     layout: {
       height: 380,
-      xaxis: axis(`Time (${plain(site.clock_name)})`, TIME_TICKS),
+      xaxis: axis(`Time (${plain(site.clock_name)})`, { ...TIME_TICKS, rangebreaks }),
       yaxis: axis("Heard (% of time)", { domain: [0, 0.45], range: [-3, 103] }),
       yaxis2: axis(unit, { domain: [0.53, 1], rangemode: "tozero" }),
     },

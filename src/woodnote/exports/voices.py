@@ -1,14 +1,22 @@
 """The one rule for where people's voices may be, and so for what must not be shared."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from woodnote.adaptation.stored import stored_inputs
+from woodnote.analysis.classifier import Classifier
+from woodnote.analysis.interface import Source
+from woodnote.analysis.windows import read_windows
 from woodnote.annotations import answers
 from woodnote.annotations.store import Decision
+from woodnote.dsp.spectrogram import RATE_HZ
 from woodnote.errors import WoodnoteError
 from woodnote.model.head import logistic
+from woodnote.recordings.audio import open_audio
 from woodnote.results.batches import file_batches
 from woodnote.results.reading import Results
 
@@ -60,7 +68,7 @@ def voices(
             unanswered.filter(_suspect(results, threshold)).with_columns(reason=pl.lit(POSSIBLE_VOICE))
         )
         withheld.append(_unclassified(windows, batch))
-    spans = with_margin(_stacked(heard))
+    spans = _with_margin(_stacked(heard))
     carried = spans.join(adjoining, on="file_id").with_columns(
         pl.col("start_s", "end_s") - pl.col("later_s"), file_id="adjoins"
     )
@@ -98,7 +106,43 @@ def answered(results: Results, decisions: Iterable[Decision]) -> pl.DataFrame:
     return said.join(results.files.select("recording_id", "file_id"), on="recording_id").drop("recording_id")
 
 
-def with_margin(windows: pl.DataFrame) -> pl.DataFrame:
+class OtherChannels:
+    """Scores the channels that the analysis passed over, as a voice may be near only one microphone."""
+
+    def __init__(self, results: Results, decisions: Iterable[Decision], threshold: float) -> None:
+        model = results.load_model()
+        self._model = replace(model, head=None) if SPEECH in model.network.labels else model
+        self._settings = results.settings
+        self._threshold, self._clear_voice = threshold, results.thresholds[SPEECH]
+        cleared = answered(results, decisions).filter("cleared").group_by("file_id").agg("start_s")
+        self._cleared_s: dict[str, list[float]] = dict(cleared.iter_rows())
+
+    def rule_for(self, file: Mapping[str, Any]) -> object:
+        """All that `voices` depends on but the audio."""
+        return self._threshold, self._clear_voice, sorted(self._cleared_s.get(file["file_id"], []))
+
+    def voices(self, path: Path, file: Mapping[str, Any]) -> pl.DataFrame:
+        others = (channel for channel in range(1, file["channels"] + 1) if channel != file["channel"])
+        windows = _stacked(self._windows(path, channel) for channel in others)
+        # The listener heard only the analysed channel, so "absent" does not clear a plain voice in another.
+        cleared = pl.col("start_s").is_in(self._cleared_s.get(file["file_id"], []))
+        score = pl.col("score").fill_nan(0)  # silence, or a dead microphone
+        heard = windows.filter((score >= self._clear_voice) | ((score >= self._threshold) & ~cleared))
+        return _with_margin(heard).with_columns(
+            file_id=pl.lit(file["file_id"]), reason=pl.lit(POSSIBLE_VOICE)
+        )
+
+    def _windows(self, path: Path, channel: int) -> pl.DataFrame:
+        with open_audio(path, channel=channel) as stream:
+            rows = Classifier(self._model).start(Source(self._settings, stream.sample_rate))
+            for window in read_windows(stream.blocks(RATE_HZ), stream.sample_rate):
+                rows.add(window)
+        columns = rows.finish(stream.duration_s)
+        names = {"start_s": "start_s", "end_s": "end_s", "score": _SCORE}
+        return pl.DataFrame({name: columns[column] for name, column in names.items() if columns})
+
+
+def _with_margin(windows: pl.DataFrame) -> pl.DataFrame:
     """A word that only reaches into a window is too short to raise its score."""
     return windows.with_columns(pl.col("start_s") - MARGIN_S, pl.col("end_s") + MARGIN_S)
 

@@ -1,6 +1,7 @@
 """Start times and positions as recorders write them, in names, headers and side-cars alike."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ _SIGNED = re.compile(r"(?<![\d.])([+-]?\d{1,2}\.\d+)(?:[ ,]{1,3}|(?=[+-]))([+-]?
 _BARE_PAIR = re.compile(r"([+-]?\d{1,2}(?:\.\d+)?) +([+-]?\d{1,3}(?:\.\d+)?)", re.ASCII)
 _WITH_HEMISPHERES = re.compile(
     r"(?<![\d.])(\d{1,2}\.\d+) ?, ?([NS]) ?, {0,3}-?(\d{1,3}\.\d+) ?, ?([EW])\b", re.ASCII | re.IGNORECASE
+)
+_EITHER_PAIR = re.compile(
+    rf"(?: ?\[)?(?:{_WITH_HEMISPHERES.pattern}|{_SIGNED.pattern})\]?", re.ASCII | re.IGNORECASE
 )
 
 
@@ -79,6 +83,11 @@ def song_meter_position(text: str) -> Position | None:
     return _on_earth(
         -latitude if found[2] in "Ss" else latitude, -longitude if found[4] in "Ww" else longitude
     )
+
+
+def without_positions(text: str, replace: Callable[[re.Match[str]], str]) -> str:
+    """The text with each pair of coordinates replaced, together with its brackets."""
+    return _EITHER_PAIR.sub(replace, text)
 
 
 def _on_earth(latitude: float, longitude: float) -> Position | None:

@@ -24,9 +24,13 @@ _SLACK_BYTES = 256  # BAR-LT counts its header as audio, and some editors append
 
 @dataclass(slots=True)
 class Riff:
-    """`data_bytes` of audio lie at `data_start`; the header says `declared_bytes`."""
+    """`data_bytes` of audio lie at `data_start`; the header says `declared_bytes`.
+
+    `bodies` has the start and size of every chunk but the audio, each of which follows a header of 8 bytes.
+    """
 
     chunks: dict[bytes, bytes] = field(default_factory=dict)
+    bodies: list[tuple[int, int]] = field(default_factory=list)
     data_start: int = 0
     data_bytes: int = 0
     declared_bytes: int = 0
@@ -58,6 +62,7 @@ def read_riff(file: BinaryIO) -> Riff:
         if name == b"data" and not riff.data_start:
             position = _locate_audio(file, riff, start, size, file_size)
             continue
+        riff.bodies.append((start, size))
         if name in _KEPT and size <= room:
             room -= size
             body = file.read(size)

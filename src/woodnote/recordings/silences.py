@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
+from typing import TypeVar
 
 from woodnote.recordings.discovery import storable
 
@@ -17,6 +18,7 @@ TABLE = "silenced.csv"
 Spans = list[tuple[float, float]]
 # The same in frames or bytes, in order and without overlaps.
 Ranges = list[tuple[int, int]]
+Time = TypeVar("Time", int, float)
 
 
 def in_frames(spans: Spans, rate_hz: int) -> Ranges:
@@ -29,7 +31,7 @@ def in_frames(spans: Spans, rate_hz: int) -> Ranges:
     return ranges
 
 
-def inside(ranges: Ranges, start: int, stop: int) -> Iterator[tuple[int, int]]:
+def inside(ranges: list[tuple[Time, Time]], start: Time, stop: Time) -> Iterator[tuple[Time, Time]]:
     """The parts of `start` to `stop` that lie in one of the ranges."""
     for index in range(bisect_right(ranges, start, key=itemgetter(1)), len(ranges)):
         first, last = ranges[index]

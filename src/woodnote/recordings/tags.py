@@ -1,8 +1,8 @@
 """The text that recorders embed, gathered from WAV chunks and FLAC comments without judging it."""
 
 import math
-import os
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -17,6 +17,9 @@ from woodnote.recordings.riff import (
     text_of,
 )
 
+FLAC_COMMENTS = 4
+FLAC_LAST_BLOCK = 0x80
+
 _WAMD_NAMES = {
     2: "serial",
     5: "start",
@@ -26,7 +29,6 @@ _WAMD_NAMES = {
     20: "last position",
     21: "temperature",
 }
-_FLAC_COMMENTS = 4
 _MAX_EXPANSION = 100
 
 
@@ -83,18 +85,25 @@ def riff_tags(riff: Riff) -> Tags:
 
 
 def flac_tags(file: BinaryIO, start: int) -> Tags:
-    file.seek(start + 4)
-    for _ in range(MAX_CHUNKS):
-        if len(header := file.read(4)) < 4:
-            break
-        size = int.from_bytes(header[1:], "big")
-        if header[0] & 0x7F == _FLAC_COMMENTS and size <= MAX_METADATA_BYTES:
-            comments = _vorbis_comments(file.read(size))
+    for kind, position, size in flac_blocks(file, start):
+        if kind == FLAC_COMMENTS and size <= MAX_METADATA_BYTES:
+            body = read_at(file, position, size)
+            comments = [text_of(body[place]) for place in vorbis_comments(body)]
             return Tags(comment="\n".join(comments), fields=_fields(comments, "="))
-        if header[0] & 0x80:  # the last block before the audio
-            break
-        file.seek(size, os.SEEK_CUR)
     return Tags()
+
+
+def flac_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, int, int]]:
+    """The kind, position and size of each block of metadata in the FLAC stream that begins at `start`."""
+    position = start + 4
+    for _ in range(MAX_CHUNKS):
+        if len(header := read_at(file, position, 4)) < 4:
+            return
+        size = int.from_bytes(header[1:], "big")
+        yield header[0] & 0x7F, position + 4, size
+        if header[0] & FLAC_LAST_BLOCK:
+            return
+        position += 4 + size
 
 
 def _fields(lines: list[str], separator: str) -> dict[str, str]:
@@ -102,26 +111,32 @@ def _fields(lines: list[str], separator: str) -> dict[str, str]:
     return {key.strip().lower(): value.strip() for key, _, value in pairs}
 
 
-def _vorbis_comments(body: bytes) -> list[str]:
-    comments: list[str] = []
+def vorbis_comments(body: bytes) -> Iterator[slice]:
     position = 8 + int.from_bytes(body[:4], "little")  # past the encoder's name and the count
-    while position + 4 <= len(body) and len(comments) < MAX_CHUNKS:
+    for _ in range(MAX_CHUNKS):
+        if position + 4 > len(body):
+            return
         end = position + 4 + int.from_bytes(body[position : position + 4], "little")
-        comments.append(text_of(body[position + 4 : end]))
+        yield slice(position + 4, end)
         position = end
-    return comments
+
+
+def wamd_fields(body: bytes) -> Iterator[tuple[int, slice]]:
+    """Each field's number and the place of its value, which follows a header of 6 bytes."""
+    position = 0
+    for _ in range(MAX_CHUNKS):
+        if position + 6 > len(body):
+            return
+        number, size = struct.unpack_from("<HI", body, position)
+        yield number, slice(position + 6, position + 6 + size)
+        position += 6 + size
 
 
 def _wamd(body: bytes) -> dict[str, str]:
     fields = {}
-    position = 0
-    for _ in range(MAX_CHUNKS):
-        if position + 6 > len(body):
-            break
-        number, size = struct.unpack_from("<HI", body, position)
-        value = body[position + 6 : position + 6 + size]
+    for number, place in wamd_fields(body):
         if name := _WAMD_NAMES.get(number):
-            binary = name == "expansion" and size == 2 and not value.isdigit()
+            value = body[place]
+            binary = name == "expansion" and len(value) == 2 and not value.isdigit()
             fields[name] = str(int.from_bytes(value, "little")) if binary else text_of(value)
-        position += 6 + size
     return fields

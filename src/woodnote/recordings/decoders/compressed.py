@@ -23,7 +23,7 @@ from woodnote.recordings.decoders.base import (
 from woodnote.recordings.opening import open_bytes
 
 _TAG_BYTES = 16384
-_SYSTEM_ERROR = 2
+SYSTEM_ERROR = 2
 _LENGTH_UNKNOWN = 2**63 - 1
 # libsndfile shortens a cut AIFF or Ogg file without an error, and says so only in its log.
 _LOGGED_CUT = re.compile(r"(?:SSND|data) : \d+ \(should be|lacks an end-of-stream|Junk after the last page")
@@ -94,7 +94,7 @@ class _WithSecondTry(Decoder):
 
 def _fault(error: soundfile.LibsndfileError) -> Exception:
     """A failing drive is not damage to the file: the next run should try it again."""
-    if error.code == _SYSTEM_ERROR:
+    if error.code == SYSTEM_ERROR:
         return OSError(errno.EIO, "the system failed to read it")
     return DecodingError(error.error_string.removeprefix("Error : ").rstrip("."))
 

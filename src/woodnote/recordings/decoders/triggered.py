@@ -112,7 +112,7 @@ class TriggeredDecoder(Decoder):
     """Another decoder's frames, indexed by elapsed time."""
 
     def __init__(self, stored: Decoder, timeline: Timeline) -> None:
-        self._stored, self.timeline = stored, timeline
+        self.stored, self.timeline = stored, timeline
         self.sample_rate, self.channels, self.problem = stored.sample_rate, stored.channels, stored.problem
         self.claimed_frames = timeline.elapsed_frames
 
@@ -122,10 +122,8 @@ class TriggeredDecoder(Decoder):
         wanted = (stretches[:, 1] < stop) & (stretches[:, 1] + stretches[:, 2] > start)
         for stored, elapsed, length in stretches[wanted].tolist():
             cut = elapsed - stored
-            for first, frames in self._stored.read(
-                max(start - cut, stored), min(stop - cut, stored + length)
-            ):
+            for first, frames in self.stored.read(max(start - cut, stored), min(stop - cut, stored + length)):
                 yield first + cut, frames
 
     def close(self) -> None:
-        self._stored.close()
+        self.stored.close()

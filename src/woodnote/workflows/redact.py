@@ -1,0 +1,71 @@
+"""`woodnote redact`."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
+from pathlib import Path
+
+from woodnote.errors import WoodnoteError
+from woodnote.exports.redaction import Redaction, Redactor
+from woodnote.exports.voices import THRESHOLD
+from woodnote.options import takes
+from woodnote.results.audio_paths import audio_folder
+from woodnote.results.defaults import named_file
+from woodnote.results.labels_file import find_store
+from woodnote.results.reading import ReadingOptions, Results
+
+
+@dataclass(frozen=True)
+class _Redact(ReadingOptions):
+    folder: Results | PathLike[str] | str
+    to: PathLike[str] | str
+    _: KW_ONLY
+    remove_position: bool = False
+    min_score: float | None = None
+    labels: Path | str | None = None
+    audio: Path | str | None = None
+    on_progress: Callable[[float, float], None] | None = None
+
+
+@takes(_Redact)
+def redact(given: _Redact) -> Redaction:
+    """Copy a survey's recordings with people's voices silenced. docs/publishing.md says what it can miss.
+
+    The result has the names of the `copies`, and the tables `silenced` and `left_out`.
+
+    Parameters
+    ----------
+    folder
+        A results folder, or `Results`.
+    to
+        The folder for the copies. A second run into it writes only those that new answers or files change.
+    remove_position
+        Whether to take coordinates out of headers and names.
+    min_score
+        The lowest score for speech that is silenced. The default is far below the label's threshold.
+    labels
+        The file of review's answers. By default, the survey's own.
+    audio
+        Where the recordings are, if they have moved since the analysis.
+    on_progress
+        Called with the number of files done, and the number to do.
+    sites, timezone, clock_offset, thresholds
+        As in `open_results`.
+
+    Examples
+    --------
+    >>> woodnote.redact("results", "to-share").copies[0]
+    'oak/20240516_060000.wav'
+    """
+    threshold = THRESHOLD if given.min_score is None else given.min_score
+    if not 0 < threshold <= 1:
+        raise WoodnoteError("Give a `min_score=` above 0 and up to 1.")
+    results = given.open(given.folder)
+    store = find_store(results, given.labels)
+    # Elsewhere a lost labels file costs a warning. Here it would let voices through that people found.
+    if (given.labels or named_file(results.path, "labels")) and not store.path.exists():
+        raise store.missing()
+    redactor = Redactor(
+        results, store.decisions(), threshold, not given.remove_position, audio_folder(given.audio)
+    )
+    return redactor.write(Path(given.to).expanduser(), given.on_progress)

@@ -53,6 +53,27 @@ def test_pages_hold_each_counted_classified_window_once(tmp_path, queue):
     assert sorted(starts(shown)) == list(range(50, 500, 5))
 
 
+def test_each_event_is_asked_about_once_at_its_peak(tmp_path):
+    scores = np.array([0, 0.6, 0.8, 0.6, 0, 0, 0, 0, 0, 0, 0.9, 0.7])
+    client = open_client(make_results(tmp_path / "results", [recording(scores={"birds": scores})]))
+    windows = ask(client, "events")
+    assert starts(windows) == [50, 10]
+    decide(client, windows[0], {"birds": "unknown"})
+    assert starts(ask(client, "events")) == [10]
+    client.post("/api/threshold", json={"label": "birds", "threshold": 0.85})
+    assert ask(client, "events") == []
+
+
+def test_near_misses_are_the_unanswered_windows_that_redact_would_only_just_keep(tmp_path):
+    scores = np.where(np.arange(12) == 0, 0.9, np.arange(12) / 10_000)
+    client = open_client(make_results(tmp_path / "results", [recording(scores={"speech": scores})]))
+    windows = ask(client, "near_misses", "speech")
+    assert starts(windows)[:2] == [55, 50]
+    assert 0 not in starts(windows)
+    decide(client, windows[0], {"speech": "unknown"})
+    assert starts(ask(client, "near_misses", "speech"))[0] == 50
+
+
 def test_the_random_sample_ignores_filters(client):
     assert ask(client, "random", site="pine", min_score=0.9) == ask(client, "random")
 

@@ -118,7 +118,7 @@ def test_a_disputed_label_is_left_out_of_fits_until_it_is_settled(client, result
     decide(client, window, {"birds": "absent"}, reviewer="Ben")
     [clip] = read_labels(find_store(results).path).clips
     assert (clip.present, clip.absent) == (set(), {"rain"})
-    assert "Left out 1 label" in warned[0]
+    assert "Left out 1 dispute" in warned[0]
     decide(client, window, {"birds": "present"}, reviewer="Ben", settles=True)
     assert read_labels(find_store(results).path).clips[0].present == {"birds"}
     assert own(client, window, "Ben") == {"birds": "absent"}

@@ -14,8 +14,8 @@ def reviewed_clips(store: Store, reviewer: str | None = None) -> list[Clip]:
     recordings, said = store.recordings(), store.decisions()
     if reviewer is None and (disputes := disputed(said)):
         warn(
-            f"Left out {counted(len(disputes), 'label')} in {store.path} on which reviewers disagree. "
-            "Settle them under Disputed in `woodnote review`."
+            f"Left out {counted(len(disputes), 'dispute')} in {store.path}, where reviewers disagree about a "
+            "window's label. Settle them under Disputed in `woodnote review`."
         )
     windows: dict[tuple[str, float], list[Decision]] = {}
     for decision in standing(said) if reviewer is None else own_answers(said, reviewer):

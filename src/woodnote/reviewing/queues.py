@@ -1,17 +1,32 @@
 """The orders in which windows are offered for listening."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError
+from woodnote.exports.voices import near_misses
 from woodnote.results.selection import Selection
 from woodnote.reviewing.session import Session, Window
+from woodnote.stats.events import unchecked_peaks
 
-Queue = Literal["highest", "time", "labelled", "uncertain", "novel", "similar", "random", "disputed"]
+Queue = Literal[
+    "highest",
+    "time",
+    "labelled",
+    "uncertain",
+    "novel",
+    "similar",
+    "random",
+    "disputed",
+    "events",
+    "near_misses",
+]
 PAGE_SIZE = 40
 
 # These look for something new to label. The others are for browsing.
@@ -30,23 +45,46 @@ def next_rows(
 ) -> tuple[list[int], int | None]:
     """The next page of rows that are not yet `shown`, and how many the whole queue has left.
 
-    `like` is a window, or the direction of an example's embedding.
-    The random sample stands for all the results, so it takes no selection, and it has no count. The
-    disputed windows are those of every label, and take no selection either.
+    `like` is a window, or the direction of an example's embedding. The random sample, the disputes and
+    the near misses are of the whole survey, and take no selection. Two of them have no count.
     """
-    if queue == "disputed":
-        rows = sorted(set(session.disputed_rows(session.store.decisions())).difference(shown))
-        return rows[:PAGE_SIZE], len(rows)
-    decisions = session.store.decisions(label=label)
-    if queue == "random":
-        rows = session.sample(label).unanswered(decisions, PAGE_SIZE + len(shown))
-        return [row for row in rows if row not in shown][:PAGE_SIZE], None
+    decisions = session.store.decisions(label=None if queue == "disputed" else label)
+    wanted = PAGE_SIZE + len(shown)
+    match queue:
+        case "disputed":
+            rows = sorted(set(session.disputed_rows(decisions)))
+        case "random":
+            rows = session.sample(label).unanswered(decisions, wanted)
+        case "events":
+            threshold = session.threshold(label)
+            if selection.min_score is None and selection.max_score is None:
+                selection = replace(selection, min_score=threshold)
+            peaks = unchecked_peaks(session.on_disk(), label, selection, decisions)
+            rows = session.rows(peaks.select("recording_id", "start_s").iter_rows())
+        case "near_misses":
+            results = session.on_disk()
+            near = near_misses(results, decisions, limit=wanted)
+            near = near.join(results.files, on="file_id", maintain_order="left")
+            rows = session.rows(near.select("recording_id", "start_s").iter_rows())
+        case _:
+            return _ranked_rows(session, queue, label, selection, like, shown, decisions)
+    left = [row for row in rows if row not in shown]
+    return left[:PAGE_SIZE], None if queue in ("random", "near_misses") else len(left)
 
+
+def _ranked_rows(
+    session: Session,
+    queue: Queue,
+    label: str,
+    selection: Selection,
+    like: Window | Sequence[float] | None,
+    shown: Collection[int],
+    decisions: list[Decision],
+) -> tuple[list[int], int]:
     chosen = selection.in_place_and_time() & ~pl.col("row").is_in(list(shown))
     if label in session.results.labels:
         chosen &= selection.in_scores(label)
-    found = (session.windows.row(decision.recording_id, decision.start_s) for decision in decisions)
-    labelled = pl.col("row").is_in([row for row in found if row is not None])
+    labelled = pl.col("row").is_in(session.rows(decision.question[:2] for decision in decisions))
     if queue == "labelled":
         chosen &= labelled
     elif queue in _SKIP_LABELLED:

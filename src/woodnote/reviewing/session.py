@@ -1,7 +1,7 @@
 """One sitting of review: a results folder, its windows in memory, and the store of decisions."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -76,14 +76,21 @@ class Session:
         # One rising number for each row, to search by. No recording lasts 10^8 s.
         key = pl.col("recording") * 1e8 + pl.col("start_s")
         keys = self.windows.frame.select(key).to_series().to_numpy()
-        # Another run may have rewritten the folder's parts since the app started.
-        stored = self.windows.numbered(open_results(self.results).scan_embeddings())
+        stored = self.windows.numbered(self.on_disk().scan_embeddings())
         for batch in stored.select("embedding", key=key).collect_batches():
             wanted = batch["key"].to_numpy()
             rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
             counted = keys[rows] == wanted
             found[rows[counted]] = batch["embedding"].to_numpy()[counted]
         return found
+
+    def on_disk(self) -> Results:
+        """For reading stored rows: another run may have rewritten the parts since the app started."""
+        return open_results(self.results)
+
+    def rows(self, windows: Iterable[tuple[str, float]]) -> list[int]:
+        """The rows of those of these windows, named by recording and start, that the session has."""
+        return [row for window in windows if (row := self.windows.row(*window)) is not None]
 
     def window(self, recording_id: str, start_s: float) -> Window:
         row = self.windows.row(recording_id, start_s)
@@ -110,8 +117,7 @@ class Session:
 
     def disputed_rows(self, decisions: list[Decision]) -> list[int]:
         """A window's row for each of its labels on which reviewers disagree."""
-        rows = (self.windows.row(recording, start_s) for recording, start_s, _ in disputed(decisions))
-        return [row for row in rows if row is not None]
+        return self.rows(question[:2] for question in disputed(decisions))
 
     def decide(
         self,

@@ -42,7 +42,7 @@ export function openClip(opened) {
     ticks.push(element("span", { style: { left } }, `${second} s`.replace("-", "−")));
   }
   $("seconds").replaceChildren(...ticks);
-  load($("autoplay").checked);
+  load($("autoplay").checked && !document.querySelector("dialog[open]"));
 }
 
 function load(plays) {

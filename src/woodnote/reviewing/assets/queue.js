@@ -8,8 +8,9 @@ import { openClip } from "./player.js";
 import { belongTo, change, get, post, tell } from "./server.js";
 
 export const FILTERS = ["site", "since", "until", "min_score", "max_score"];
-const NEED_SCORES = ["highest", "uncertain", "random"];
-const UNFILTERED = ["random", "disputed"];
+const NEED_SCORES = ["highest", "uncertain", "events", "random"];
+const UNFILTERED = ["random", "disputed", "near_misses"];
+const SPEECH = "speech";
 const FETCH_AHEAD = 5;
 
 // `label` is the queue's; `marking` is the one that the keys mark, which the arrows can change for one window.
@@ -34,6 +35,7 @@ export const state = {
 export const current = () => state.windows[state.at] ?? null;
 const chosen = () => state.labels.find(({ name }) => name === state.label);
 const hasScores = () => chosen().threshold !== null;
+const usualQueue = () => (hasScores() ? "highest" : "time");
 
 export async function start() {
   const { name, survey, edition, sites } = await refreshOverview();
@@ -75,6 +77,9 @@ export async function refreshOverview() {
     $("label").replaceChildren(
       ...state.labels.map(({ name }) => new Option(name, name, false, name === state.label)),
     );
+  document.querySelector("[data-queue=near_misses]").hidden = !overview.labels.some(
+    ({ name, threshold }) => name === SPEECH && threshold !== null,
+  );
   $("disputes").textContent = overview.disputes;
   $("disputes").className = overview.disputes ? "some" : "";
   return overview;
@@ -89,7 +94,8 @@ export async function chooseReviewer(name) {
 export async function chooseLabel(label) {
   state.label = label;
   if ($("label").value !== label) $("label").value = label;
-  if (!hasScores() && NEED_SCORES.includes(state.queue)) state.queue = "time";
+  if (!hasScores() && NEED_SCORES.includes(state.queue)) state.queue = usualQueue();
+  if (state.queue === "near_misses" && label !== SPEECH) state.queue = usualQueue();
   await refilter();
 }
 
@@ -117,12 +123,12 @@ async function refreshHeatmap() {
 
 export async function chooseQueue(queue) {
   state.queue = queue;
-  await restartQueue();
+  await (queue === "near_misses" ? chooseLabel(SPEECH) : restartQueue());
 }
 
 export async function pickPeriod(since, until) {
   [$("since").value, $("until").value] = [since, until];
-  if (UNFILTERED.includes(state.queue)) state.queue = hasScores() ? "highest" : "time";
+  if (UNFILTERED.includes(state.queue)) state.queue = usualQueue();
   await restartQueue();
 }
 
@@ -191,6 +197,7 @@ async function fetchMore() {
 
 function describeQueue(count) {
   if (state.queue === "random") return "From all sites and scores, which stay hidden. Answer each in turn.";
+  if (state.queue === "near_misses") return "What redact would only just keep. Any answer but absent silences it.";
   const order = {
     highest: `highest ${state.label} score first`,
     time: "earliest first",
@@ -198,6 +205,7 @@ function describeQueue(count) {
     uncertain: "unlabelled, nearest the threshold first",
     novel: "unlabelled, least like the training sounds first",
     similar: state.like && `unlabelled, most like ${state.like.name} first`,
+    events: "one for each unchecked event, highest score first",
     disputed: "with any label disputed. Your answer settles it",
   };
   return `${count.toLocaleString("en")} window${count === 1 ? "" : "s"}, ${order[state.queue]}`;
@@ -206,7 +214,11 @@ function describeQueue(count) {
 export async function open(index) {
   Object.assign(state, { at: index, marking: state.label, open: null });
   openClip(current());
-  const none = { random: "No window is left to sample.", disputed: "No answers are disputed." };
+  const none = {
+    random: "No window is left to sample.",
+    disputed: "No answers are disputed.",
+    near_misses: "No window is left that redact would keep unchecked.",
+  };
   Object.assign($("empty"), {
     hidden: Boolean(current()),
     textContent: !state.isLoaded

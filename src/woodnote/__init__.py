@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from woodnote.workflows.evaluate import evaluate as evaluate
     from woodnote.workflows.export import export as export
     from woodnote.workflows.importing import import_files as import_files
+    from woodnote.workflows.redact import redact as redact
     from woodnote.workflows.report import report as report
     from woodnote.workflows.review import review as review
     from woodnote.workflows.search import search as search
@@ -58,6 +59,7 @@ _HOMES = {
     "load_model": "model.file",
     "open_results": "results.reading",
     "read_audio": "workflows.arrays",
+    "redact": "workflows.redact",
     "report": "workflows.report",
     "review": "workflows.review",
     "search": "workflows.search",

@@ -15,6 +15,7 @@ from woodnote.cli.demo import demo
 from woodnote.cli.evaluate import evaluate
 from woodnote.cli.export import ExportCommand, export
 from woodnote.cli.importing import import_files
+from woodnote.cli.redact import redact
 from woodnote.cli.report import report
 from woodnote.cli.review import review
 from woodnote.cli.search import search
@@ -38,6 +39,7 @@ app.command()(report)
 app.command()(contrast)
 app.command()(review)
 app.command(cls=ExportCommand)(export)
+app.command()(redact)
 app.command("import")(import_files)
 app.command()(search)
 app.command()(adapt)

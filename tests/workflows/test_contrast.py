@@ -14,10 +14,14 @@ import woodnote
 from tests.results.factory import make_results, make_settings, recording
 from tests.signals import noise, tone
 from tests.stats.listeners import answer_sample
+from tests.stats.simulated import BIRDS
 from woodnote.cli.main import app
 from woodnote.model.network import Network
 from woodnote.stats.contrasts import masking
 from woodnote.stats.contrasts.conclusions import conclusions
+from woodnote.stats.contrasts.estimates import contrasts
+from woodnote.stats.contrasts.hours import Hours
+from woodnote.stats.contrasts.questions import comparison
 from woodnote.stats.contrasts.sentences import methods
 
 SETTINGS = make_settings(("birds", "vehicle", "rain"))
@@ -286,6 +290,13 @@ def test_answers_by_ear_remove_a_difference_that_false_alarms_made(tmp_path):
     assert (row["verdict"], row["answers"]) == ("unclear", 300)
     assert row["high"] - row["low"] < 0.3
     assert row["text"].endswith("Corrected by ear, from 300 answers.")
+
+
+def test_allowing_for_masking_does_not_make_a_difference_of_its_own(tmp_path):
+    results = survey(tmp_path, more=lambda site, when: {"scores": {"vehicle": site % 2}})
+    hours, half = Hours(results, [BIRDS], None), {"birds": masking.Hidden(lost=150, tried=300)}
+    [found] = contrasts(hours, comparison(results, "habitat"), [BIRDS], lambda noise: half)
+    assert (found.estimate, found.verdict) == (pytest.approx(0.5), "unclear")
 
 
 def test_a_report_asks_what_the_table_implies_and_finds_no_peak_in_a_tie(tmp_path):

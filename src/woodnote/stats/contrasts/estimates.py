@@ -16,6 +16,7 @@ from woodnote.stats.contrasts.matching import Obstacle, Plan, match
 from woodnote.stats.contrasts.questions import Comparison, Pair, pairs
 from woodnote.stats.contrasts.regression import Uncertain, Values
 from woodnote.stats.corrections import Correction
+from woodnote.stats.gain import gain_caution
 from woodnote.stats.summaries import Measure
 from woodnote.taxonomy import WEATHER
 
@@ -168,16 +169,21 @@ class _Compared:
     masking: Masking
 
     def answer(self, blank: Contrast) -> Contrast:
+        if blank.measure.name == "level_dbfs" and self._gains_differ():
+            return replace(blank, obstacle=Obstacle.GAIN)
         values = self._column(blank.measure.mean)
         blank = replace(blank, mean=self.design.mean(values))
         if corrections := self._corrections(blank):
             return self._by_ear(blank, values, corrections)
         noises = [name for name in self._noises if self._can_hide(name, blank)] if values.any() else []
         blank = replace(blank, masking={name: self._hidden(name, blank.measure) for name in noises})
-        values, result = self._unmasked(blank, values)
+        unmasked, result = self._unmasked(blank, values)
         if self._noise_may_explain(blank, result):
             return replace(blank, obstacle=Obstacle.NOISE)
-        return self._filled(blank, self.design.means(values), result, result)
+        sides = [result, result]
+        if any(blank.masking.values()) and abs(result.value) > result.margin:
+            sides[result.value < 0] = _no_clearer(result, self.design.estimate(values, is_share=True))
+        return self._filled(blank, self.design.means(unmasked), *sides)
 
     def _filled(self, blank: Contrast, means: pl.DataFrame, below: Uncertain, above: Uncertain) -> Contrast:
         """`below` and `above` are one estimate, with its uncertainty on each side."""
@@ -238,6 +244,11 @@ class _Compared:
             replace(blank, answers=sum(each.heard for each in corrections)), means, below, above
         )
 
+    def _gains_differ(self) -> bool:
+        files = self.hours.results.files
+        compared = files.join(self.design.rows, on=["site", "sites_line"], how="semi", nulls_equal=True)
+        return gain_caution(compared) is not None
+
     def _column(self, value: pl.Expr) -> Values:
         return (
             self.totals.select(value.cast(pl.Float64)).to_series().gather(self.design.rows["row"]).to_numpy()
@@ -283,3 +294,12 @@ class _Compared:
         against = min(1.0, sum(abs(by) for by in noisier if by * result.value < 0))
         in_quiet = min(1.0, (blank.mean or 0) / (1 - against / 2))
         return result.margin < abs(result.value) <= result.margin + against * in_quiet
+
+
+def _no_clearer(unmasked: Uncertain, heard: Uncertain) -> Uncertain:
+    """Keep the interval's end as near to 0 as it was before masking was allowed for.
+
+    A noise also causes false alarms, which mixing cannot measure, so scaling up must not make a claim.
+    """
+    reach = abs(unmasked.value) - (np.sign(unmasked.value) * heard.value - heard.margin)
+    return replace(unmasked, variance=unmasked.variance * max(1.0, reach / unmasked.margin) ** 2)

@@ -80,7 +80,10 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
     batches = (np.stack(mels[first : first + _BATCH]) for first in range(0, len(mels), _BATCH))
     scores = np.concatenate([model.predict_mel(batch).scores for batch in batches])
     heard = pl.DataFrame(scores, [f"{label}_score" for label in model.labels], orient="row")
-    heard = heard.select(**decisions(results.thresholds, results.groups))
+    # Imported labels, and those of an applied model, cannot be scored again.
+    thresholds = {label: results.thresholds[label] for label in model.labels}
+    groups = {name: labels for name, labels in results.groups.items() if set(labels) <= set(thresholds)}
+    heard = heard.select(**decisions(thresholds, groups))
     hidden = {}
     for name in heard.columns:
         # A noisy window that holds the label itself would bring it into the mixture.

@@ -34,6 +34,7 @@ class Obstacle(Enum):
     WEATHER = auto()
     ONE_PERIOD = auto()
     NO_INDEX = auto()
+    GAIN = auto()
     RARE = auto()
     NOISE = auto()
 

@@ -22,6 +22,7 @@ _CAUSES = {
     Obstacle.WEATHER: "the shared hours had different weather, which could explain any difference",
     Obstacle.ONE_PERIOD: "they were not both recorded in two periods of {across}",
     Obstacle.NO_INDEX: "one side has no value of it, because of too low a sample rate or of bad weather",
+    Obstacle.GAIN: "the recorders had different gains, which could explain any difference",
     Obstacle.RARE: "too few sites or days hold lasting stretches both with that sound and without it",
     Obstacle.NOISE: (
         "masking by {noises} could explain a difference, and it could not be measured. "

@@ -29,7 +29,8 @@ class Column:
 class Table:
     """One that `extends` windows or indices has the same rows, and its columns are read as part of them.
 
-    `definition` is what must stay the same for more rows to be added.
+    `definition` is what must stay the same for more rows to be added. A table of detections lists its
+    `species`: each one's label, and its common name.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Table:
     columns: tuple[Column, ...]
     extends: str | None = None
     definition: dict[str, Any] = field(default_factory=dict, hash=False)
+    species: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 FILE_KEYS = (

@@ -15,7 +15,9 @@ from woodnote.options import takes
 class _Import(options.Reading):
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE_OR_FOLDER...", help="Answered sheets, or colleagues' labels files."),
+        typer.Argument(
+            metavar="FILE_OR_FOLDER...", help="Tables of detections, answered sheets, or labels files."
+        ),
     ]
     into: Annotated[Path, typer.Option("--into", metavar="DIR", help="A results folder made by analyze.")]
     _: KW_ONLY
@@ -23,9 +25,16 @@ class _Import(options.Reading):
     reviewer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who answered the rows of a sheet that name nobody.")
     ] = None
+    complete: Annotated[
+        bool,
+        typer.Option("--complete", help="Recordings of these sites with no detections were analysed too."),
+    ] = False
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove the earlier detections of these recordings.")
+    ] = False
 
 
 @takes(_Import)
 def import_files(given: _Import) -> None:
-    """Take in an answered sheet, or a colleague's labels."""
+    """Take in BirdNET's detections, an answered sheet, or a colleague's labels."""
     woodnote.import_files(**vars(given))

@@ -13,9 +13,9 @@ from woodnote.exports.clips import USUAL_LIMIT, cut_clips
 from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.exports.tables import write_table
-from woodnote.results.labels_file import find_store
 from woodnote.results.reading import Results
 from woodnote.results.selection import WindowTable
+from woodnote.results.species import IMPORTED
 from woodnote.stats.sample import MAX_WINDOWS, Sample, tag_of
 from woodnote.tables.read import Table, read_table
 from woodnote.tables.values import is_missing, parse_verdict, quoted
@@ -48,17 +48,12 @@ def write_sheet(
         raise WoodnoteError(
             f"The sheet is written as CSV. Give `to=` a name ending in .csv, not {request.to}."
         )
-    if not with_clips and (surroundings_s is not None or request.audio):
-        raise WoodnoteError(
-            "`surroundings_s=` and `audio=` are for the sheet's clips. Add `with_clips=True`."
-        )
     Guard(results.path).check(request.to)
     windows = WindowTable(results, [f"{label}_score" for label in request.labels])
     if windows.frame.is_empty():
         raise WoodnoteError(f"{results.path} has no classified windows to check. Its report says why.")
-    decisions = find_store(results, labels_file).decisions()
     samples = (Sample(windows, label, results.scored_by(label)) for label in request.labels)
-    sheet = pl.concat(_rows(sample, sample.unanswered(decisions, limit)) for sample in samples)
+    sheet = pl.concat(_rows(sample, sample.unanswered(request.decisions, limit)) for sample in samples)
     if sheet.is_empty():
         raise WoodnoteError("Every window of the sample has been answered. Export `table='shares'`.")
     sheet = sheet.with_row_index("number", offset=1)
@@ -115,9 +110,9 @@ def read_answers(sheet: Table, results: Results, reviewer: str | None) -> list[D
                 lost[0], f"{problem} Give `into=` the results that the sheet was exported from."
             )
         warn(f"Left out {counted(len(lost), 'answer')}. The first is in {sheet.error(lost[0], problem)}")
-    labels = {label_key(label): label for label in results.labels} | {
-        label: label for label in results.labels
-    }
+    models = {label: results.scored_by(label) for label in results.labels}
+    models |= dict.fromkeys(results.manifest.species, IMPORTED)
+    labels = {label_key(label): label for label in models} | {label: label for label in models}
     typed, tags, names = (sheet.texts(key) for key in ("label", "sample", "reviewer"))
     # People write their name once, in the first row.
     signed = {tidy(name) for name in names} - {""}
@@ -128,11 +123,11 @@ def read_answers(sheet: Table, results: Results, reviewer: str | None) -> list[D
         if label is None:
             known = ", ".join(results.labels)
             raise sheet.error(row, f"These results have no label {quoted(typed[row])}. Use one of: {known}.")
-        tag = tags[row].lower() or tag_of(results.scored_by(label))
+        tag = tags[row].lower() or tag_of(models[label])
         decision = Decision(*window, label, answered[row], tidy(names[row]) or unnamed, tag)
         if decisions.setdefault((decision.question, decision.reviewer), decision).state != decision.state:
             raise sheet.error(row, "An earlier row gives this window another answer. Keep one of them.")
-    if other := sum(d.sample != tag_of(results.scored_by(d.label)) for d in decisions.values()):
+    if other := sum(d.sample != tag_of(models[d.label]) for d in decisions.values()):
         warn(
             f"{sheet.path} has {counted(other, 'answer')} from another model's sample. They are kept as "
             "labels, but correct no share here."

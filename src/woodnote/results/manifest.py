@@ -33,6 +33,7 @@ from woodnote.storage import replacing
 from woodnote.taxonomy import GROUPS, RESERVED_NAMES, members
 
 FORMAT_VERSION = 2
+SPECIES_THRESHOLD = 0.5
 _TABLE_NAME = re.compile(r"[a-z][\w-]*", re.ASCII)
 
 
@@ -56,6 +57,21 @@ class Manifest:
     def thresholds(self) -> dict[str, float]:
         """Each label, with the threshold that its model gives it."""
         return {c.label: c.threshold for c in self._columns("windows") if c.label and c.threshold is not None}
+
+    @property
+    def species(self) -> dict[str, str]:
+        """The imported labels with their common names, except any that the model has since learnt."""
+        learnt = self.thresholds
+        return {
+            label: name
+            for table in self.tables.values()
+            for label, name in table.species.items()
+            if label not in learnt
+        }
+
+    @property
+    def species_thresholds(self) -> dict[str, float]:
+        return dict.fromkeys(self.species, SPECIES_THRESHOLD)
 
     @property
     def groups(self) -> dict[str, tuple[str, ...]]:

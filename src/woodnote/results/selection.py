@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from woodnote.errors import WoodnoteError
+from woodnote.results.reading import Results
+from woodnote.results.species import scores_of_windows, searched_files
 
-if TYPE_CHECKING:
-    from woodnote.results.reading import Results
+# A column of 20,000 hours takes 60 MB.
+_SPECIES_KEPT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +47,11 @@ class Selection:
         return chosen
 
     def in_scores(self, label: str) -> pl.Expr:
+        return self.in_range(pl.col(f"{label}_score"))
+
+    def in_range(self, score: pl.Expr) -> pl.Expr:
         lowest, highest = self.min_score or 0, 1 if self.max_score is None else self.max_score
-        return pl.col(f"{label}_score").is_between(pl.lit(lowest, pl.Float32), pl.lit(highest, pl.Float32))
+        return score.is_between(pl.lit(lowest, pl.Float32), pl.lit(highest, pl.Float32))
 
 
 class WindowTable:
@@ -56,7 +60,7 @@ class WindowTable:
     `files` has each recording's row of the files table. The frame's `recording` is a position in it.
     """
 
-    def __init__(self, results: "Results", columns: Sequence[str]) -> None:
+    def __init__(self, results: Results, columns: Sequence[str]) -> None:
         counted = results.files.filter("counted").sort("site", "local_start_time", "file", "file_id")
         self.files = counted.unique("recording_id", keep="first", maintain_order=True)
         self.frame = (
@@ -70,6 +74,26 @@ class WindowTable:
         self._numbers = {identity: number for number, identity in enumerate(self.files["recording_id"])}
         self._first_rows = np.searchsorted(self.frame["recording"], np.arange(self.files.height + 1))
         self._starts_s = self.frame["start_s"].to_numpy()
+        self._species: list[str] = []
+
+    def add_species(self, results: Results, label: str) -> None:
+        """Give the frame this species' scores, as `with_species` has them, in place of the least recent."""
+        column = f"{label}_score"
+        if column not in self.frame:
+            found = self.numbered(scores_of_windows(results, [label])).collect()
+            # One rising number for each row, to search by. No recording lasts 10^8 s.
+            keys, wanted = (
+                rows["recording"].to_numpy() * 1e8 + rows["start_s"].to_numpy()
+                for rows in (self.frame, found)
+            )
+            places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+            there = keys[places] == wanted
+            searched = self.files["file_id"].is_in(searched_files(results)).to_numpy()
+            scores = np.where(searched, 0, np.nan).astype(np.float32)[self.frame["recording"]]
+            scores[places[there]] = found["score"].to_numpy()[there]
+            self.frame = self.frame.with_columns(pl.Series(column, scores, nan_to_null=True))
+        recent = [*(name for name in self._species if name != column), column]
+        self.frame, self._species = self.frame.drop(recent[:-_SPECIES_KEPT]), recent[-_SPECIES_KEPT:]
 
     def numbered(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Those of `rows` whose `file_id` is one of `files`, with its position as `recording`."""

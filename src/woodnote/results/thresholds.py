@@ -13,43 +13,45 @@ from woodnote.tables.write import write_csv
 
 SAVED_THRESHOLDS = "thresholds.csv"
 _COLUMNS = {"label": ("source", "class", "species"), "threshold": ("cutoff", "min score")}
+_LISTED = 30
+
+Given = Path | str | Mapping[str, float] | None
+# Each name that a user may give, with the label that it means.
+Names = Mapping[str, str]
 
 
-def choose_thresholds(
-    folder: Path, of_model: Mapping[str, float], given: Path | str | Mapping[str, float] | None
-) -> dict[str, float]:
-    """A threshold for each of the model's labels: the one given, else the one saved, else the model's."""
-    return with_given_thresholds({**of_model, **_saved(folder, of_model)}, given)
+def choose_thresholds(folder: Path, usual: Mapping[str, float], given: Given) -> dict[str, float]:
+    """A threshold for each label of `usual`: the one given, else the one saved, else the usual one."""
+    names = _names(folder)
+    chosen = _saved(folder, names) | _given(given, names)
+    return {label: chosen.get(label, value) for label, value in usual.items()}
 
 
-def with_given_thresholds(
-    thresholds: Mapping[str, float], given: Path | str | Mapping[str, float] | None
-) -> dict[str, float]:
-    if isinstance(given, Path | str):
-        given = read_thresholds(Path(given).expanduser(), thresholds)
-    return {**thresholds, **_checked(given or {}, thresholds)}
+def with_given_thresholds(thresholds: Mapping[str, float], given: Given) -> dict[str, float]:
+    return {**thresholds, **_given(given, {label: label for label in thresholds})}
 
 
 def save_thresholds(folder: Path | str, thresholds: Mapping[str, float]) -> None:
     """Make these the folder's thresholds from now on. Other labels keep theirs."""
     folder = Path(folder)
-    labels = list(read_manifest(folder).thresholds)
-    saved = _saved(folder, labels) | _checked(thresholds, labels)
+    names = _names(folder)
+    saved = _saved(folder, names) | _given(thresholds, names)
     write_csv(
         pl.DataFrame({"label": list(saved), "threshold": list(saved.values())}), folder / SAVED_THRESHOLDS
     )
 
 
-def read_thresholds(path: Path, labels: Collection[str]) -> dict[str, float]:
-    """Read a table of labels and thresholds. A label with an empty cell keeps its threshold."""
+def read_thresholds(path: Path, labels: Collection[str], common: Names | None = None) -> dict[str, float]:
+    """Read a table of labels, or `common` names, and thresholds. An empty cell keeps its threshold."""
+    names = {**(common or {}), **{label: label for label in labels}}
     table = read_table(path, expected=_COLUMNS, required=tuple(_COLUMNS))
-    spellings = {label.casefold(): label for label in labels} | {label: label for label in labels}
+    spellings = {name.casefold(): label for name, label in names.items()} | names
     thresholds: dict[str, float] = {}
     for row, (name, value) in enumerate(zip(table.texts("label"), _scores(table), strict=True)):
         if value is None:
             continue
         label = spellings.get(name) or spellings.get(name.casefold(), name)
-        if problem := _problem(label, value, labels):
+        if problem := _problem(label, value, names):
             raise table.error(row, problem)
         if thresholds.setdefault(label, value) != value:
             raise table.error(row, f"{label} has two different thresholds. Keep one row for each label.")
@@ -67,21 +69,31 @@ def _scores(table: Table) -> list[float | None]:
     return table.values("threshold", score)
 
 
-def _saved(folder: Path, labels: Collection[str]) -> dict[str, float]:
+def _names(folder: Path) -> Names:
+    manifest = read_manifest(folder)
+    common = {name: label for label, name in manifest.species.items() if name}
+    return common | {label: label for label in (*manifest.thresholds, *manifest.species)}
+
+
+def _saved(folder: Path, names: Names) -> dict[str, float]:
     path = folder / SAVED_THRESHOLDS
-    return read_thresholds(path, labels) if path.exists() else {}
+    return read_thresholds(path, names.values(), names) if path.exists() else {}
 
 
-def _checked(thresholds: Mapping[str, float], labels: Collection[str]) -> dict[str, float]:
-    for label, value in thresholds.items():
-        if problem := _problem(label, value, labels):
+def _given(thresholds: Given, names: Names) -> dict[str, float]:
+    if isinstance(thresholds, Path | str):
+        return read_thresholds(Path(thresholds).expanduser(), names.values(), names)
+    for name, value in (thresholds or {}).items():
+        if problem := _problem(name, value, names):
             raise WoodnoteError(problem)
-    return {label: float(value) for label, value in thresholds.items()}
+    return {names[name]: float(value) for name, value in (thresholds or {}).items()}
 
 
-def _problem(label: str, value: float, labels: Collection[str]) -> str | None:
-    if label not in labels:
-        return f"These results have no label {label!r}. Use one of: {', '.join(labels)}."
+def _problem(label: str, value: float, names: Names) -> str | None:
+    if label not in names:
+        labels = [name for name, meant in names.items() if name == meant]
+        more = " and more" if labels[_LISTED:] else ""
+        return f"These results have no label {label!r}. Use one of: {', '.join(labels[:_LISTED])}{more}."
     if not 0 <= value <= 1:
         return f"The threshold of {label} is {value:g}. Give a score from 0 to 1, such as 0.5."
     return None

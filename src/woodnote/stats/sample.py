@@ -77,7 +77,8 @@ class Sample:
         seconds = np.zeros(self.windows.files.height * 2 * BANDS)
         for rows in self._slices():
             cells = self._recordings[rows] * 2 * BANDS + strata_of(self._scores[rows], threshold)
-            np.add.at(seconds, cells, self._ends_s[rows] - self._starts_s[rows])
+            scored = ~np.isnan(self._scores[rows])
+            np.add.at(seconds, cells, (self._ends_s[rows] - self._starts_s[rows]) * scored)
         return seconds.reshape(-1, 2 * BANDS)
 
     def _shuffled_detections(self, threshold: float) -> list[int]:
@@ -89,24 +90,25 @@ class Sample:
         """The rows in order, the turn of each and then of the order's end, and each one's chance per turn."""
         sites = self.windows.files["site"].rle_id().to_numpy().astype(np.uint64)
         seeds = self._seeds()
+        # The last cell is never drawn. It has the windows that were not searched for a species.
+        every_cell = np.arange((int(sites.max(initial=0)) + 1) * BANDS + 1, dtype=np.uint64)
         # The cell in the high bits and the shuffled key in the low, so that one sort does both.
         keys = np.empty(len(self._scores), np.uint64)
         for rows in self._slices():
             cells = sites[self._recordings[rows]] * BANDS + _bands_of(self._scores[rows])
+            cells[np.isnan(self._scores[rows])] = len(every_cell) - 1
             keys[rows] = cells << _KEY_BITS | self._keys(seeds, rows) >> (64 - _KEY_BITS)
         ordered = np.sort(keys)
-        every_cell = np.arange((int(sites.max(initial=0)) + 1) * BANDS + 1, dtype=np.uint64)
         firsts = np.searchsorted(ordered, every_cell << _KEY_BITS)
         sizes = np.diff(firsts)
         paces = _paces(sizes.reshape(-1, BANDS)).ravel()
         # The low bits of a cell's first key are a random delay, which gives slow cells their exact chance.
         delays = (ordered[np.minimum(firsts[:-1], len(ordered) - 1)] % 4096 + 0.5) / 4096
         taken = np.minimum(np.ceil(MAX_WINDOWS * paces - delays).astype(np.intp), sizes)
-        last_keys = ordered[firsts[:-1] + taken - 1]
+        ends = np.append(np.where(taken > 0, ordered[firsts[:-1] + taken - 1] + 1, 0), np.uint64(0))
 
         def drawn(rows: slice) -> NDArray[np.intp]:
-            cells = keys[rows] >> _KEY_BITS
-            return np.flatnonzero((keys[rows] <= last_keys[cells]) & (taken[cells] > 0)) + int(rows.start)
+            return np.flatnonzero(keys[rows] < ends[keys[rows] >> _KEY_BITS]) + int(rows.start)
 
         found = np.concatenate([drawn(rows) for rows in self._slices()])
         cells = keys[found] >> _KEY_BITS

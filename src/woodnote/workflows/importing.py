@@ -1,8 +1,10 @@
 """`woodnote import`."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +12,25 @@ from typing import NamedTuple
 import polars as pl
 
 from woodnote.annotations.store import Store, is_store
+from woodnote.detections.forms import SCORE_NAMES, Source, as_typed, as_written
+from woodnote.detections.joining import joined_to
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.sheet import open_sheet, read_answers
 from woodnote.options import takes
 from woodnote.results.audio_paths import as_analysed
 from woodnote.results.labels_file import find_store
-from woodnote.results.reading import ReadingOptions, Results
+from woodnote.results.manifest import SPECIES_THRESHOLD
+from woodnote.results.reading import ReadingOptions, Results, open_results
+from woodnote.results.species import save_detections, searched_files
 from woodnote.stats.checks import check_answers
 from woodnote.stats.corrections import read_samples
-from woodnote.tables.read import Table
+from woodnote.tables.read import Table, read_table
 from woodnote.wording import counted, percent
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_BIRDNET_SETTINGS = "BirdNET_analysis_params.csv"
+
+_Source = Source | Store | Table
 
 _log = logging.getLogger(__name__)
 
@@ -33,12 +42,14 @@ class _Import(ReadingOptions):
     _: KW_ONLY
     labels: Path | str | None = None
     reviewer: str | None = None
+    complete: bool = False
+    replace: bool = False
 
 
 class _Ready(NamedTuple):
-    """A file that has been read and checked. `save` stores its `count` rows, and says how many were new."""
+    """What has been read and checked. `save` stores its `count` rows, and says how many were new."""
 
-    path: Path
+    name: Path | str
     kind: str
     count: int
     save: Callable[[], int]
@@ -46,7 +57,7 @@ class _Ready(NamedTuple):
 
 @takes(_Import)
 def import_files(given: _Import) -> pl.DataFrame:
-    """Take in answered sheets from `export`'s "sample", and colleagues' labels files.
+    """Take in BirdNET's detections, answered sheets of `export`'s "sample", and colleagues' labels files.
 
     Every file is checked before any is saved, and importing one again changes nothing.
 
@@ -62,10 +73,15 @@ def import_files(given: _Import) -> pl.DataFrame:
         The labels file to add to, by default the survey's own.
     reviewer
         Who answered the rows of a sheet that name nobody.
+    complete
+        Every recording of the sites that the detections name was analysed, even if it has no table or row.
+    replace
+        Remove the earlier detections of these recordings, instead of adding to them.
 
     Returns
     -------
-    A row for each `file`, with its `kind`, how many `rows` it gave, and how many were `new`.
+    A row for each `file`, with its `kind`, how many `rows` it gave, and how many were `new`. All tables
+    of detections share one row.
 
     Examples
     --------
@@ -77,25 +93,34 @@ def import_files(given: _Import) -> pl.DataFrame:
     """
     results = given.open(given.into)
     store = find_store(results, given.labels)
+    sources = list(_sources(given.inputs))
+    tables = [source for source in sources if isinstance(source, Source)]
+    if not tables and (given.complete or given.replace):
+        raise WoodnoteError("`complete=` and `replace=` are for tables of detections. Leave them out.")
     ready = [
-        _labels_file(source, results, store)
-        if isinstance(source, Store)
-        else _sheet(source, results, store, given.reviewer)
-        for source in _sources(given.inputs)
+        *([_detections(tables, results, given)] if tables else []),
+        *(_labels_file(source, results, store) for source in sources if isinstance(source, Store)),
+        *(_sheet(source, results, store, given.reviewer) for source in sources if isinstance(source, Table)),
     ]
     rows = []
-    for path, kind, count, save in ready:
+    for name, kind, count, save in ready:
         new = save()
-        _log.info(f"{path}: {counted(count, 'answer')}, {new:,} of them new.")
-        rows.append((str(path), kind, count, new))
-    if any(row[-1] for row in rows):
-        _log.info(f"They are saved in {store.path}. Run `woodnote report` to show them in the report.")
+        noun = "detection" if kind == "detections" else "answer"
+        _log.info(f"{name}: {counted(count, noun)}, {new:,} of them new.")
+        rows.append((str(name), kind, count, new))
+    results = open_results(results)
+    if tables:
+        _say_searched(results)
+    if any(new for _, kind, _, new in rows if kind != "detections"):
+        _log.info(f"The answers are saved in {store.path}.")
         _say_progress(results, store)
+    if any(row[-1] for row in rows):
+        _log.info("Run `woodnote report` to bring the report up to date.")
     schema = {"file": pl.String, "kind": pl.String, "rows": pl.Int64, "new": pl.Int64}
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def _sources(inputs: PathLike[str] | str | Iterable[PathLike[str] | str]) -> Iterator[Store | Table]:
+def _sources(inputs: PathLike[str] | str | Iterable[PathLike[str] | str]) -> Iterator[_Source]:
     """A file that was named must be readable. In a folder, one that is not is passed over."""
     for name in [inputs] if isinstance(inputs, PathLike | str) else inputs:
         path = Path(name).expanduser()
@@ -105,18 +130,48 @@ def _sources(inputs: PathLike[str] | str | Iterable[PathLike[str] | str]) -> Ite
         found = 0
         # Excel's lock files start with ~.
         for file in sorted(path.rglob("[!.~]*")):
-            if file.suffix.lower() in _TABLE_SUFFIXES or is_store(file):
+            if file.name != _BIRDNET_SETTINGS and (file.suffix.lower() in _TABLE_SUFFIXES or is_store(file)):
                 try:
                     yield _source(file)
                     found += 1
                 except WoodnoteError as error:
                     warn(f"Not imported: {error}")
         if not found:
-            raise WoodnoteError(f"{path} holds no sheet of answers and no labels file.")
+            raise WoodnoteError(f"{path} holds no table of detections, sheet of answers or labels file.")
 
 
-def _source(path: Path) -> Store | Table:
-    return Store(path) if is_store(path) else open_sheet(path)
+def _source(path: Path) -> _Source:
+    if written := as_written(path):
+        return written
+    if is_store(path):
+        return Store(path)
+    telling = read_table(path, expected={"answer": (), "score": SCORE_NAMES, "any": (re.compile("."),)})
+    if "answer" not in telling and "score" not in telling:
+        raise WoodnoteError(
+            f"{path} is neither a sheet with the column 'answer', nor detections with 'confidence'."
+        )
+    return open_sheet(path) if "answer" in telling else as_typed(path)
+
+
+def _detections(tables: list[Source], results: Results, given: _Import) -> _Ready:
+    found = joined_to(results, tables, complete=given.complete)
+    name = tables[0].path if len(tables) == 1 else counted(len(tables), "table")
+    save = partial(save_detections, results.path, found, fresh=given.replace)
+    return _Ready(name, "detections", found.rows.height, save)
+
+
+def _say_searched(results: Results) -> None:
+    searched = results.files.filter("counted")["file_id"].is_in(searched_files(results))
+    _log.info(
+        f"{searched.sum():,} of {counted(len(searched), 'recording')} have been searched, with "
+        f"{len(results.manifest.species):,} species in all. Each counts from a score of "
+        f"{SPECIES_THRESHOLD:g} until you set its threshold."
+    )
+    if not searched.all():
+        _log.info(
+            "The other recordings have no table or row, so they are left out of all that concerns species. "
+            "If they were analysed and held nothing, import again with `complete=True`."
+        )
 
 
 def _sheet(sheet: Table, results: Results, store: Store, reviewer: str | None) -> _Ready:
@@ -133,10 +188,9 @@ def _sheet(sheet: Table, results: Results, store: Store, reviewer: str | None) -
 
 
 def _labels_file(theirs: Store, results: Results, store: Store) -> _Ready:
-    decisions = theirs.decisions()
-    if {decision.recording_id for decision in decisions}.isdisjoint(results.files["recording_id"]):
+    if not find_store(results, theirs.path).ids:
         raise WoodnoteError(f"{theirs.path} has no labels of the recordings in {results.path}.")
-    return _Ready(theirs.path, "labels", len(decisions), lambda: store.copy_from(theirs))
+    return _Ready(theirs.path, "labels", len(theirs.decisions()), lambda: store.copy_from(theirs))
 
 
 def _say_progress(results: Results, store: Store) -> None:

@@ -1,0 +1,1 @@
+"""Other tools' tables of detections: reading them, and finding their recordings."""

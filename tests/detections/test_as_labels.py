@@ -125,7 +125,9 @@ def test_a_history_follows_occasions_weather_and_the_models_own_labels(results):
 
 def test_peoples_answers_overrule_the_scores(results):
     sample = sample_of(with_species(results, [LABEL]), LABEL)
-    rows = sample.windows.frame.filter(pl.col(f"{LABEL}_score").is_in(pl.Series([0.8, 0.3], dtype=pl.Float32).implode()))["row"]
+    rows = sample.windows.frame.filter(
+        pl.col(f"{LABEL}_score").is_in(pl.Series([0.8, 0.3], dtype=pl.Float32).implode())
+    )["row"]
     save(results, decisions_about(sample, rows, lambda window: window["start_s"] == 5, tag=None))
     assert history(results)[0] == (1, 0, 1)
     table = detections_table(request(results, LABEL), named=True).collect()

@@ -14,6 +14,7 @@ from woodnote.dsp.spectrogram import WINDOW_S
 from woodnote.results.batches import BATCH_S
 from woodnote.results.reading import Results
 from woodnote.results.selection import Selection
+from woodnote.sites.clocks import seconds
 
 # From the most certain to the least. Only an event can be doubtful.
 STATUS = pl.Enum(["confirmed", "disputed", "unchecked", "unsure", "doubtful", "rejected"])
@@ -62,42 +63,49 @@ def detections(
 
     Those that people rejected are among them. Of the selection, only its scores apply.
     """
+    kind = pl.Enum(labels)
     answers = answers.filter(pl.col("label").is_in(labels), pl.col("file_id").is_in(list(file_ids)))
-    scored = [label for label in labels if label in results.labels]
-    windows = results.scan_windows(file_ids).filter("counted")
-    windows = windows.select("file_id", "start_s", "end_s", *scored, *(f"{label}_score" for label in scored))
-    windows, keys = windows.collect().lazy(), ["file_id", "label", "start_s"]
+    answers = answers.cast({"label": kind})
     by_score = selection.min_score is not None or selection.max_score is not None
-
-    def of_label(label: str) -> pl.LazyFrame:
-        found = selection.in_scores(label) if by_score else pl.col(label) == 1
-        is_answered = pl.col("file_id").is_in(answers.filter(label=label)["file_id"].to_list())
-        return windows.filter(found | is_answered).select(
-            "file_id", "start_s", "end_s", label=pl.lit(label), score=f"{label}_score", found=found
+    found = {
+        label: selection.in_scores(label) if by_score else pl.col(label) == 1
+        for label in labels
+        if label in results.labels
+    }
+    answered = pl.col("file_id").is_in(answers["file_id"].unique().to_list())
+    windows = (
+        results.scan_windows(file_ids)
+        .filter("counted", pl.any_horizontal(answered, *found.values()))
+        .select("file_id", "start_s", "end_s", *found, *(f"{label}_score" for label in found))
+        .collect(engine="streaming")
+    )
+    each_label = (
+        windows.lazy()
+        .filter(is_found | answered)
+        .select(
+            "file_id", "start_s", "end_s", label=pl.lit(label, kind), score=f"{label}_score", found=is_found
         )
-
-    nothing = answers.clear().drop("status").with_columns(score=pl.lit(0, pl.Float32), found=False)
-    rows = pl.concat([nothing.lazy(), *map(of_label, scored)], how="diagonal")
+        for label, is_found in found.items()
+    )
+    none = answers.lazy().clear().drop("status").with_columns(score=pl.lit(0, pl.Float32), found=False)
+    rows = pl.concat([none, *each_label], how="diagonal").collect()
     # A highest score asks for a band of scores, which a person's answer must not widen.
     is_heard = pl.col("status").is_in(["confirmed", "disputed"]) & (selection.max_score is None)
-    return (
-        rows.join(answers.lazy(), on=keys, how="full", coalesce=True)
+    with_answers = (
+        rows.filter(answered)
+        .join(answers, on=["file_id", "label", "start_s"], how="full", coalesce=True)
         .filter(pl.col("found") | is_heard)
-        .select(
-            pl.col("file_id", "start_s", "score"),
-            pl.col("label").cast(pl.Enum(labels)),
-            end_s=pl.coalesce("end_s", "end_s_right"),
-            status=pl.col("status").fill_null("unchecked"),
-        )
-        .collect()
+        .with_columns(end_s=pl.coalesce("end_s", "end_s_right"))
+    )
+    rows = pl.concat([with_answers, rows.filter(~answered)], how="diagonal")
+    return rows.select(
+        "file_id", "label", "start_s", "end_s", "score", pl.col("status").fill_null("unchecked")
     )
 
 
-def time_at(seconds: str) -> pl.Expr:
-    """On the site's clock, for rows that have their file's `local_start_time`."""
-    return pl.col("local_start_time") + pl.duration(
-        microseconds=(pl.col(seconds) * 1e6).round().cast(pl.Int64)
-    )
+def time_at(column: str) -> pl.Expr:
+    """A column of seconds from a file's start as times on the site's clock."""
+    return pl.col("local_start_time") + seconds(pl.col(column))
 
 
 def events(
@@ -107,8 +115,21 @@ def events(
 
     `file`, `end_file` and `peak_file` are rows of `results.files`. The peak is the window to listen to.
     """
-    found = [_runs(results, labels, selection, answers, files) for files in _batches(results, selection)]
-    table = pl.concat(found)
+    table = pl.concat(
+        _runs(detections(results, labels, selection, answers, files["file_id"].to_list()), files)
+        for files in _batches(results, selection)
+    )
+    starts = results.files["local_start_time"]
+    table = table.with_columns(
+        results.files["site"][table["file"]],
+        time=starts[table["file"]] + seconds(pl.col("start_s")),
+        end_time=starts[table["end_file"]] + seconds(pl.col("end_s")),
+    ).with_columns(
+        duration_s=pl.coalesce(
+            (pl.col("end_time") - pl.col("time")).dt.total_microseconds() / 1e6,
+            pl.col("end_s") - pl.col("start_s"),
+        )
+    )
     if selection.since:
         table = table.filter(pl.col("end_time") > selection.since)
     if selection.until:
@@ -155,14 +176,15 @@ def _batches(results: Results, selection: Selection) -> Iterator[pl.DataFrame]:
     follows = pl.all_horizontal(*same, pause_s.is_between(-WINDOW_S, LONGEST_PAUSE_S)).fill_null(False)
     files = (
         results.files.lazy()
-        .with_row_index("number")
+        .drop("file")
+        .with_row_index("file")
         .filter("counted")
         .with_columns(from_s="counted_from_s", to_s=pl.min_horizontal("counted_to_s", "duration_s"))
-        .sort("site", "recorder", "local_start_time", "number")
+        .sort("site", "recorder", "local_start_time", "file")
         .with_columns(sequence=(~follows).cum_sum())
         .filter(_is_chosen(selection).any().over("sequence"))
         .select(
-            pl.col("file_id", "number", "site", "local_start_time"),
+            pl.col("file_id", "file"),
             origin_s=(to_s - from_s).cum_sum() - to_s + pl.col("sequence") * 2 * WINDOW_S,
             batch=(pl.col("recorded_s").cum_sum() // BATCH_S).first().over("sequence"),
         )
@@ -171,50 +193,54 @@ def _batches(results: Results, selection: Selection) -> Iterator[pl.DataFrame]:
     yield from files.partition_by("batch") or [files]
 
 
-def _runs(
-    results: Results, labels: Sequence[str], selection: Selection, answers: pl.DataFrame, files: pl.DataFrame
-) -> pl.DataFrame:
+def _runs(found: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
     from_s, to_s = (pl.col("origin_s") + pl.col(edge) for edge in ("start_s", "end_s"))
     is_first = (from_s - to_s.cum_max().shift().over("label") > _NEAR_S).fill_null(True)
-    score, is_rejected = pl.col("score").fill_null(-1), ~NOT_REJECTED
     rows = (
-        detections(results, labels, selection, answers, files["file_id"].to_list())
-        .lazy()
-        .join(files.lazy(), on="file_id")
+        found.join(files.select("file_id", "file", "origin_s"), on="file_id")
+        .drop("file_id")
         .sort("label", from_s)
-        .with_columns(event=is_first.cum_sum(), time=time_at("start_s"), end_time=time_at("end_s"))
-        .with_columns(
-            rejected_windows=is_rejected.sum().over("event"),
-            rejected_score=pl.when(is_rejected).then(score).max().over("event"),
-            windows=pl.len().over("event"),
-            # Confirmed windows come before disputed ones, and those before any score.
-            rank=score - 3 * CERTAINTY.to_physical().cast(pl.Float64),
-        )
-        .filter(NOT_REJECTED | (pl.col("rejected_windows") == pl.col("windows")))
+        .with_columns(event=is_first.cum_sum())
     )
-    peak = pl.col("rank").arg_max()
+    rejected = (
+        rows.filter(~NOT_REJECTED)
+        .group_by("event")
+        .agg(rejected_windows=pl.len(), rejected_score=pl.max("score"))
+    )
+    kept = rows.filter(NOT_REJECTED)
+    # An event that was rejected whole is described by those windows, and any other by the rest.
+    rows = pl.concat(
+        [kept, rows.filter(~NOT_REJECTED).join(kept, on="event", how="anti", maintain_order="left")]
+    )
+    # Confirmed windows outrank disputed ones, and those any score.
+    rank = pl.col("score").fill_null(0) - 2 * CERTAINTY.to_physical().cast(pl.Float64)
+    runs = (
+        rows.with_row_index()
+        .with_columns(rank=rank, confirmed=pl.col("status") == "confirmed", kept=NOT_REJECTED)
+        .group_by("event")
+        .agg(
+            pl.max("score"),
+            first=pl.min("index"),
+            last=pl.max("index"),
+            peak=pl.col("rank").arg_max(),
+            windows=pl.sum("kept"),
+            confirmed_windows=pl.sum("confirmed"),
+        )
+    )
+    peak = rows.select("status", peak_file="file", peak_start_s="start_s", peak_end_s="end_s")
+    runs = runs.with_columns(
+        *rows.select("label", "file", "start_s")[runs["first"]],
+        *rows.select("end_s", end_file="file")[runs["last"]],
+        *peak[runs["first"] + runs["peak"]],
+    )
+    rejected_windows = pl.col("rejected_windows").fill_null(0)
     is_doubtful = (CERTAINTY == "unchecked") & (pl.col("rejected_score") >= pl.col("score"))
     return (
-        rows.group_by("event")
-        .agg(
-            pl.col("label", "site", "time", "start_s", "windows", "^rejected_.*$").first(),
-            pl.col("end_time", "end_s").last(),
-            pl.col("score").max(),
-            pl.col("status").get(peak),
-            confirmed_windows=(pl.col("status") == "confirmed").sum(),
-            file=pl.col("number").first(),
-            end_file=pl.col("number").last(),
-            peak_file=pl.col("number").get(peak),
-            peak_start_s=pl.col("start_s").get(peak),
-            peak_end_s=pl.col("end_s").get(peak),
-        )
+        runs.join(rejected, on="event", how="left")
         .with_columns(
+            rejected_windows,
+            pl.col("windows") + rejected_windows,
             status=pl.when(is_doubtful).then(pl.lit("doubtful", STATUS)).otherwise("status"),
-            duration_s=pl.coalesce(
-                (pl.col("end_time") - pl.col("time")).dt.total_microseconds() / 1e6,
-                pl.col("end_s") - pl.col("start_s"),
-            ),
         )
-        .drop("event", "rejected_score")
-        .collect()
+        .drop("event", "first", "last", "peak", "rejected_score")
     )

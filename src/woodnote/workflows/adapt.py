@@ -1,7 +1,7 @@
 """Fit a model to a user's own labels, in the base install."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -22,9 +22,11 @@ from woodnote.evaluation.splits import check_seed
 from woodnote.model.file import check_replaceable, load_model, save_model
 from woodnote.model.model import Model
 from woodnote.recordings.discovery import storable
+from woodnote.results.manifest import read_manifest
 from woodnote.results.reading import open_results
 from woodnote.results.thresholds import with_given_thresholds
 from woodnote.taxonomy import chosen_groups
+from woodnote.wording import listed
 
 _log = logging.getLogger(__name__)
 
@@ -99,6 +101,8 @@ def adapt(
     label_set = read_labels(
         Path(labels), complete=complete, label_column=label_column, min_confidence=min_confidence
     ).respelled(base.labels)
+    if _is_results(model):
+        label_set = _without_imported(label_set, read_manifest(Path(model).expanduser()).species)
     new = [label for label in label_set.labels if label not in base.labels]
     grouped = chosen_groups((*base.labels, *new), groups, earlier=base.groups)
     if unlabelled is None and _is_results(model):
@@ -151,6 +155,13 @@ def _starting_model(
         return replace(model, thresholds={label: results.thresholds[label] for label in model.labels})
     model = load_model(given)
     return replace(model, thresholds=with_given_thresholds(model.thresholds, thresholds))
+
+
+def _without_imported(label_set: LabelSet, species: Collection[str]) -> LabelSet:
+    """Answers about another tool's detections check that tool. A fitted label would take their place."""
+    if imported := [label for label in label_set.labels if label in species]:
+        _log.info(f"Not fitted, as their detections were imported: {listed(imported)}.")
+    return replace(label_set, labels=tuple(label for label in label_set.labels if label not in species))
 
 
 def _choose_labels(base: Model, label_set: LabelSet) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import ndtri
 
 from woodnote.stats.contrasts.design import Design
-from woodnote.stats.contrasts.hours import Hours
+from woodnote.stats.contrasts.hours import SUMS, Hours
 from woodnote.stats.contrasts.masking import Hidden, Masking
 from woodnote.stats.contrasts.matching import Obstacle, Plan, match
 from woodnote.stats.contrasts.questions import Comparison, Pair, pairs
@@ -30,7 +30,6 @@ _MOST_HIDDEN = 0.8
 # Less of a sound than this may be nothing but false alarms.
 _LEAST_SOUND_S = 120
 _TOO_FEW = (Obstacle.ONE_VALUE, Obstacle.ONE_SITE, Obstacle.OTHER_SITES, Obstacle.FEW_DAYS, Obstacle.DATES)
-_SUMS = pl.selectors.matches("^(total|weight|about):")
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def contrasts(
     """A contrast for each measure and level, in that order."""
     found = []
     for totals, alike in _tables(hours, asked, measures):
-        for pair in pairs(hours, totals.drop(_SUMS).with_row_index("row"), asked):
+        for pair in pairs(hours, totals.drop(SUMS).with_row_index("row"), asked):
             blanks = [Contrast(each, asked, pair.level, pair.reference, span=pair.span) for each in alike]
             if isinstance(design := _design(pair, asked), Obstacle):
                 found += [replace(blank, obstacle=design) for blank in blanks]

@@ -17,7 +17,10 @@ from woodnote.taxonomy import WEATHER
 
 # Lasting sounds that hide animals. Wind and rain do too, but levels are compared within the same weather.
 NOISES = ("anthrophony", "water", "insects")
+SUMS = pl.selectors.matches("^(total|weight|about):")
 
+_PLACE = ("file_id", "site", "time")
+_UNKNOWN = pl.lit(None, pl.Boolean)
 _PART_MIN = 20
 _HOUR_AND_PART = {
     "time": pl.col("time").dt.truncate("1h"),
@@ -81,41 +84,35 @@ class Hours:
         """`about:NAME` holds the seconds in which each of `noises` was about."""
         seconds = pl.col("end_s") - pl.col("start_s")
         sums = {f"total:{m.key}": pl.col(m.name) * seconds for m in self.measures if m.of_windows}
-        sums |= {f"about:{name}": pl.col(f"about:{name}") * seconds for name in self.noises}
-        rows = (
-            self.results.scan_windows()
-            .with_columns(
-                weather=about(self.results, WEATHER),
-                **{
-                    f"about:{name}": about(self.results, labels_of(self.results, name))
-                    for name in self.noises
-                },
-            )
-            .filter("counted", pl.col(f"{self.results.labels[0]}_score").is_not_null())
-            .with_columns(company=pl.col(f"about:{self.sound}") if self.sound else pl.lit(None, pl.Boolean))
+        is_about = {name: about(self.results, labels_of(self.results, name)) for name in self.noises}
+        rows = self.results.scan_windows().select(
+            *_PLACE,
+            counted=pl.col("counted") & pl.col(f"{self.results.labels[0]}_score").is_not_null(),
+            weather=about(self.results, WEATHER),
+            company=is_about.get(self.sound or "", _UNKNOWN),
+            recorded_s=seconds,
+            **sums,
+            **{f"about:{name}": each * seconds for name, each in is_about.items()},
         )
-        return self._totals(rows, {"recorded_s": seconds, **sums}, pl.col("sample_rate").clip(0, RATE_HZ))
+        return self._totals(rows, RATE_HZ)
 
     @cached_property
     def intervals(self) -> pl.DataFrame:
-        rows = self.results.scan_indices().filter("counted").with_columns(weather=holds("weather"))
-        seconds = pl.col("recorded_s")
-        sums = {"recorded_s": seconds}
+        seconds, sums = pl.col("recorded_s"), {}
         for measure in (measure for measure in self.measures if not measure.of_windows):
-            value = pl.col(measure.name)
-            sums |= {
-                f"total:{measure.key}": value * seconds,
-                f"weight:{measure.key}": value.is_not_null() * seconds,
-            }
+            sums[f"total:{measure.key}"] = pl.col(measure.name) * seconds
+            sums[f"weight:{measure.key}"] = pl.col(measure.name).is_not_null() * seconds
+        rows = self.results.scan_indices().select(
+            *_PLACE, "counted", "start_s", "end_s", seconds, weather=holds("weather"), **sums
+        )
         # Only the default indices are computed after resampling.
         resampled = self.results.settings.indices == DEFAULT_PRESET
-        bandwidth = pl.col("sample_rate").clip(0, RATE_HZ if resampled else None)
-        return self._totals(self._with_company(rows), sums, bandwidth)
+        return self._totals(self._with_company(rows), RATE_HZ if resampled else None)
 
     def _with_company(self, intervals: pl.LazyFrame) -> pl.LazyFrame:
         """An interval is with the sound if most of its windows hold it, and without if only a trace do."""
         if not self.sound:
-            return intervals.with_columns(company=pl.lit(None, pl.Boolean))
+            return intervals.with_columns(company=_UNKNOWN)
         share = pl.col("heard").mean()
         company = (
             self.results.scan_classified()
@@ -133,13 +130,16 @@ class Hours:
         )
         return intervals.join(company, on=["file_id", "start_s"], how="left")
 
-    def _totals(self, rows: pl.LazyFrame, sums: dict[str, pl.Expr], bandwidth: pl.Expr) -> pl.DataFrame:
-        files = self.results.files.select("file_id", "sites_line", bandwidth=bandwidth.cast(pl.Int32))
+    def _totals(self, rows: pl.LazyFrame, highest_rate_hz: int | None) -> pl.DataFrame:
+        bandwidth = pl.col("sample_rate").clip(0, highest_rate_hz).cast(pl.Int32)
         totals = (
-            rows.join(files.lazy(), on="file_id")
+            rows.filter("counted")
+            .join(
+                self.results.files.lazy().select("file_id", "sites_line", bandwidth=bandwidth), on="file_id"
+            )
             .with_columns(**_HOUR_AND_PART)
             .group_by(_KEYS)
-            .agg(**{name: value.sum().cast(pl.Float32) for name, value in sums.items()})
+            .agg((SUMS | pl.selectors.by_name("recorded_s")).sum().cast(pl.Float32))
             .collect(engine="streaming")
         )
         return ready_to_match(totals.sort(_KEYS), self.results.sites)

@@ -1,7 +1,8 @@
 """Measuring what a noise hides from the classifier, by adding it to the survey's own quiet windows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.audio import read_clip
 from woodnote.results.audio_paths import find_recording
 from woodnote.results.presence import decisions
+from woodnote.results.reading import Results
 from woodnote.stats.contrasts.hours import Hours, about, labels_of
 
 MIXTURES = 300
@@ -22,7 +24,7 @@ _LEAST_TRIED = 10
 _MOST_UNREADABLE = 100
 _BATCH = 16
 _MOSTLY_QUIET = 0.5
-_MINUTE = ["file_id", "minute"]
+_MINUTE = ("file_id", "minute")
 # A quiet window is taken from as near to the noisy one as there is any.
 _NEARNESS = (("bandwidth", "site", "hour"), ("bandwidth", "site"), ("bandwidth", "hour"), ("bandwidth",))
 
@@ -44,6 +46,7 @@ class Hidden:
         return share * (1 - share) / self.tried
 
 
+Window = dict[str, Any]
 # From a noise's name to what it hides of each label and group that could be tried.
 Masking = Callable[[str], Mapping[str, Hidden]]
 
@@ -55,13 +58,13 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
         model = results.load_model()
     except WoodnoteError:
         return {}
-    pairs = _pairs(hours, noise)
+    pairs = list(_pairs(hours, noise))
     used = results.files.filter(
         pl.col("file_id").is_in([window["file_id"] for pair in pairs for window in pair])
     )
     files = {file["file_id"]: file for file in used.iter_rows(named=True)}
 
-    def samples(window: Mapping[str, Any]) -> Floats:
+    def samples(window: Window) -> Floats:
         file = files[window["file_id"]]
         path = find_recording(results, file, audio).path
         clip = read_clip(path, window["start_s"], window["end_s"], rate_hz=RATE_HZ, channel=file["channel"])
@@ -87,7 +90,9 @@ def measure_masking(hours: Hours, noise: str, audio: Path | None = None) -> dict
     hidden = {}
     for name in heard.columns:
         # A noisy window that holds the label itself would bring it into the mixture.
-        tried = heard[name].filter([bool(quiet[name] and not noisy[name]) for quiet, noisy in mixed])
+        tried = heard[name].filter(
+            [bool(quiet["holds"][name] and not noisy["holds"][name]) for quiet, noisy in mixed]
+        )
         if len(tried) >= _LEAST_TRIED:
             hidden[name] = Hidden(lost=len(tried) - int(tried.sum()), tried=len(tried))
     return hidden
@@ -106,68 +111,51 @@ def with_noise(quiet: Floats, noisy: Floats) -> Floats:
     return mixed
 
 
-def _pairs(hours: Hours, noise: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+def _pairs(hours: Hours, noise: str) -> Iterator[tuple[Window, Window]]:
     """Quiet windows that hold a sound, each with a noisy window that holds as little else as may be."""
-    results, random = hours.results, np.random.default_rng(_SEED)
+    random = np.random.default_rng(_SEED)
+    windows = _windows(hours.results, noise, _sampled_files(hours, noise, random))
+    windows = windows[random.permutation(windows.height)]
+    noisy = windows.filter("noisy")
+    emptiest = noisy.filter(pl.col("others") == pl.min("others").over(_MINUTE))
+    # Where the noise is nearly always about, what seems quiet is mostly noise that was missed.
+    sites = hours.windows.group_by("site").agg(share=pl.sum(f"about:{noise}") / pl.sum("recorded_s"))
+    quieter = sites.filter(pl.col("share") <= pl.max_horizontal(pl.min("share"), _MOSTLY_QUIET))
+    quiet = windows.filter("quiet", pl.col("others") > 0).join(
+        quieter, on="site", how="semi", maintain_order="left"
+    )
+
+    def any_like(window: Window, rows: pl.DataFrame, keys: Sequence[str]) -> Window | None:
+        alike = rows.filter(**{key: window[key] for key in keys})
+        return alike.row(int(random.integers(alike.height)), named=True) if alike.height else None
+
+    # Drawing a window first, and then the emptiest of its minute, keeps the hours in which animals are busy.
+    for drawn in islice(cycle(noisy.head(MIXTURES).iter_rows(named=True)), MIXTURES):
+        if nearest := next(filter(None, (any_like(drawn, quiet, keys) for keys in _NEARNESS)), None):
+            yield nearest, any_like(drawn, emptiest, _MINUTE) or drawn
+
+
+def _windows(results: Results, noise: str, file_ids: list[str]) -> pl.DataFrame:
+    """The whole windows of these files that count. `others` is how many labels but the noise's each holds."""
     of_noise = labels_of(results, noise)
-    others = pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise))
-    windows = (
-        results.scan_windows(_sampled_files(hours, noise, random))
-        .with_columns(
-            noisy=about(results, of_noise),
-            others=others,
+    noisy = about(results, of_noise)
+    bandwidths = results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ))
+    return (
+        results.scan_windows(file_ids)
+        .select(
+            *("file_id", "site", "time", "start_s", "end_s", "counted"),
+            holds=pl.struct(*results.labels, *results.groups),
+            others=pl.sum_horizontal(0, *(label for label in results.labels if label not in of_noise)),
+            noisy=noisy & pl.col(noise).is_not_null(),
+            quiet=~noisy & (pl.col(noise) == 0),
             hour=pl.col("time").dt.hour(),
             minute=pl.col("start_s") // 60,
         )
         .filter("counted", pl.col("end_s") - pl.col("start_s") >= WINDOW_S)
-        .drop_nulls(["noisy", noise, "time"])
-        .join(
-            results.files.lazy().select("file_id", bandwidth=pl.col("sample_rate").clip(0, RATE_HZ)),
-            on="file_id",
-        )
-        .select(
-            *_MINUTE,
-            "start_s",
-            "end_s",
-            "time",
-            "noisy",
-            "others",
-            *_NEARNESS[0],
-            *results.labels,
-            *results.groups,
-        )
-        .collect()
+        .join(bandwidths, on="file_id")
         .sort("site", "time", "file_id")
+        .collect()
     )
-    windows = windows[random.permutation(windows.height)]
-    noisy = windows.filter("noisy")
-    # Drawing a minute first, and then its emptiest windows, keeps the hours in which animals are busy.
-    draws = (
-        noisy[np.arange(MIXTURES) % noisy.height].select(_MINUTE) if noisy.height else noisy.select(_MINUTE)
-    )
-    emptiest = noisy.join(draws, on=_MINUTE, how="semi", maintain_order="left")
-    of_minute = emptiest.filter(pl.col("others") == pl.min("others").over(_MINUTE)).partition_by(
-        _MINUTE, as_dict=True
-    )
-    # Where the noise is nearly always about, what seems quiet is mostly noise that was missed.
-    of_sites = hours.windows.group_by("site").agg(share=pl.sum(f"about:{noise}") / pl.sum("recorded_s"))
-    quieter = of_sites.filter(pl.col("share") <= pl.max_horizontal(pl.min("share"), _MOSTLY_QUIET))
-    quiet = windows.join(quieter, on="site", how="semi", maintain_order="left")
-    quiet = quiet.filter(~pl.col("noisy"), pl.col(noise) == 0, pl.col("others") > 0)
-    near = [quiet.partition_by(keys, as_dict=True) for keys in _NEARNESS]
-
-    def any_of(rows: pl.DataFrame) -> dict[str, Any]:
-        return rows.row(int(random.integers(rows.height)), named=True)
-
-    pairs = []
-    for minute in draws.iter_rows():
-        window = any_of(of_minute[minute])
-        choices = (
-            rows.get(tuple(window[key] for key in keys)) for rows, keys in zip(near, _NEARNESS, strict=True)
-        )
-        if (nearest := next((rows for rows in choices if rows is not None), None)) is not None:
-            pairs.append((any_of(nearest), window))
-    return pairs
 
 
 def _sampled_files(hours: Hours, noise: str, random: np.random.Generator) -> list[str]:

@@ -88,8 +88,8 @@ def known_name(given: str, names: Sequence[str], option: str) -> str:
 def implied_comparisons(results: Results) -> list[Comparison]:
     """What the sites table was laid out to ask, and whether animals avoid people.
 
-    A column that changes within sites holds periods. Without one, the years are the periods. Columns of
-    names or notes, and those that group the sites as an earlier one does, ask nothing.
+    A column that changes within most sites holds periods. Without one, the years are the periods. Columns
+    of names or notes, and those that group the sites as an earlier one does, ask nothing.
     """
     files = results.files.filter("counted")
     used = files.select("site", "sites_line").unique().join(own_columns(results), on="sites_line")
@@ -101,12 +101,12 @@ def implied_comparisons(results: Results) -> list[Comparison]:
         except WoodnoteError:
             continue
         cells = used.select("site", value=heading).filter(pl.col("value").is_in(_values(used[heading])))
-        values, changing = cells["value"].n_unique(), cells.unique().height > cells["site"].n_unique()
-        is_name = asked.kind == "levels" and (
-            values > _MOST_LEVELS or (values == cells["site"].n_unique() > 2 and not changing)
-        )
-        if values > 1 and not is_name and not any(each.by in asked.same_as for each in (*groups, *periods)):
-            (periods if changing else groups).append(asked)
+        values, of_sites = cells["value"].n_unique(), cells.unique()["site"].unique_counts()
+        is_period = (of_sites > 1).sum() > 0.75 * len(of_sites)
+        is_name = values > _MOST_LEVELS or (values == len(of_sites) > 2 and not is_period)
+        is_repeat = any(each.by in asked.same_as for each in (*groups, *periods))
+        if values > 1 and not is_repeat and not (is_name and asked.kind == "levels"):
+            (periods if is_period else groups).append(asked)
     if not periods and files["local_start_time"].dt.year().drop_nulls().n_unique() > 1:
         periods.append(Comparison("year", "year"))
     groups, periods = groups[:_MOST_COLUMNS], periods[:_MOST_COLUMNS]
@@ -188,12 +188,8 @@ def _with_values(rows: pl.DataFrame, columns: pl.DataFrame, name: str) -> tuple[
         rows, order = rows.join(cells, on="sites_line", maintain_order="left"), _values(cells["value"])
     elif name == "site":
         rows = rows.with_columns(value="site")
-        order = (
-            rows.group_by("site")
-            .agg(pl.min("sites_line"))
-            .sort("sites_line", "site", nulls_last=True)["site"]
-            .to_list()
-        )
+        first_lines = rows.group_by("site").agg(pl.min("sites_line"))
+        order = first_lines.sort("sites_line", "site", nulls_last=True)["site"].to_list()
     else:
         rows = rows.with_columns(value=pl.col("date").dt.year().cast(pl.String))
         order = sorted(rows["value"].drop_nulls().unique())
@@ -225,5 +221,7 @@ def sites_without_value(results: Results, name: str) -> list[str]:
     columns = _columns(results, own_columns(results))
     if name not in columns.columns[1:]:
         return []
-    filled = columns.filter(pl.col(name).is_in(_values(columns[name])))
+    values = _values(columns[name])
+    numbers = _numbers(name, values)
+    filled = columns.filter(pl.col(name).is_in(list(numbers[0]) if numbers else values))
     return sorted(results.files.filter("counted").join(filled, on="sites_line", how="anti")["site"].unique())

@@ -162,8 +162,8 @@ def queue(session: _Session, asked: QueueRequest) -> Json:
 
 
 @_routes.get("/api/window")
-def window(session: _Session, recording: str, start_s: float, reviewer: str = "") -> Json:
-    return views.detail(session, session.window(recording, start_s), reviewer)
+def window(session: _Session, recording: str, start_s: float, reviewer: str = "", label: str = "") -> Json:
+    return views.detail(session, session.window(recording, start_s), reviewer, label)
 
 
 @_routes.get("/api/audio")

@@ -35,9 +35,10 @@ class Rounds:
     def current(self) -> Session:
         with self._reopening:
             old = self.last
-            if read_manifest(old.results.path) != old.results.manifest:
+            if (manifest := read_manifest(old.results.path)) != old.results.manifest:
                 # Thresholds that were given at the start were chosen for the old scores.
-                results = open_results(old.results, thresholds={})
+                same_model = manifest.settings == old.results.settings
+                results = open_results(old.results, thresholds=None if same_model else {})
                 self.last = Session(results, old.store, reviewer=old.reviewer, audio=old.audio)
             return self.last
 

@@ -7,6 +7,7 @@ from woodnote.annotations.store import Decision, Store
 from woodnote.errors import WoodnoteError, warn
 from woodnote.reporting.report import write_report
 from woodnote.results.reading import Results, open_results
+from woodnote.results.species import species_of
 from woodnote.results.thresholds import choose_thresholds, save_thresholds
 
 
@@ -16,10 +17,10 @@ class Folder:
     def __init__(self, results: Results, store: Store) -> None:
         self._results = results
         self._store = store
+        self.usual_thresholds = results.manifest.species_thresholds | results.manifest.thresholds
         saved = self._saved_thresholds()
-        self._overrides = {
-            label: value for label, value in results.thresholds.items() if value != saved[label]
-        }
+        opened = results.thresholds | {label: kind.threshold for label, kind in species_of(results).items()}
+        self._overrides = {label: value for label, value in opened.items() if value != saved[label]}
         self._saving, self._reporting = Lock(), Lock()
         self._reported = self._report_inputs()
         self._report: Path | None = None
@@ -52,7 +53,7 @@ class Folder:
             warn(f"The report is not up to date. {error}")
 
     def _saved_thresholds(self) -> dict[str, float]:
-        return choose_thresholds(self._results.path, self._results.manifest.thresholds, None)
+        return choose_thresholds(self._results.path, self.usual_thresholds, None)
 
     def _report_inputs(self) -> tuple[dict[str, float], list[Decision]]:
         decisions = self._store.decisions()

@@ -12,6 +12,7 @@ from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError
 from woodnote.exports.voices import near_misses
 from woodnote.results.selection import Selection
+from woodnote.results.species import with_species
 from woodnote.reviewing.session import Session, Window
 from woodnote.stats.events import unchecked_peaks
 
@@ -59,7 +60,7 @@ def next_rows(
             threshold = session.threshold(label)
             if selection.min_score is None and selection.max_score is None:
                 selection = replace(selection, min_score=threshold)
-            peaks = unchecked_peaks(session.on_disk(), label, selection, decisions)
+            peaks = unchecked_peaks(with_species(session.on_disk(), [label]), label, selection, decisions)
             rows = session.rows(peaks.select("recording_id", "start_s").iter_rows())
         case "near_misses":
             results = session.on_disk()
@@ -82,7 +83,7 @@ def _ranked_rows(
     decisions: list[Decision],
 ) -> tuple[list[int], int]:
     chosen = selection.in_place_and_time() & ~pl.col("row").is_in(list(shown))
-    if label in session.results.labels:
+    if session.has_scores(label):
         chosen &= selection.in_scores(label)
     labelled = pl.col("row").is_in(session.rows(decision.question[:2] for decision in decisions))
     if queue == "labelled":
@@ -92,7 +93,7 @@ def _ranked_rows(
     if queue == "similar" and isinstance(like, Window):
         chosen &= pl.col("row") != like.values["row"]
 
-    ranked = session.windows.frame.lazy().with_columns(rank=_rank(session, queue, label, like))
+    ranked = session.frame(label).lazy().with_columns(rank=_rank(session, queue, label, like))
     candidates = ranked.filter(chosen).select("rank", "row").collect()
     first = candidates.lazy().sort("rank", "row", nulls_last=True).head(PAGE_SIZE).collect()
     return first["row"].to_list(), candidates.height
@@ -110,7 +111,7 @@ def _rank(session: Session, queue: Queue, label: str, like: Window | Sequence[fl
             raise WoodnoteError("Open a window first, to find those most like it.")
         target = session.embeddings[like.values["row"]] if isinstance(like, Window) else like
         return -pl.lit(pl.Series(_similarities(session.embeddings, np.asarray(target, np.float32))))
-    return -score if queue == "highest" and label in session.results.labels else pl.col("time")
+    return -score if queue == "highest" and session.has_scores(label) else pl.col("time")
 
 
 def _similarities(embeddings: NDArray[np.int8], target: NDArray[np.float32]) -> NDArray[np.float32]:

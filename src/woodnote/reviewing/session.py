@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from woodnote.annotations.answers import disputed
 from woodnote.annotations.names import checked_label, in_order, tidy
-from woodnote.annotations.store import Decision, Recording, State, Store
+from woodnote.annotations.store import Decision, Recording, State
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.model.space import EMBEDDING_SIZE
 from woodnote.results.audio_paths import as_analysed, find_recording
+from woodnote.results.labels_file import SurveyStore
 from woodnote.results.reading import Results, open_results
 from woodnote.results.selection import WindowTable
+from woodnote.results.species import IMPORTED, species_named
 from woodnote.reviewing.folder import Folder
 from woodnote.stats.checks import Check, check_sample
 from woodnote.stats.sample import Sample
@@ -50,7 +52,7 @@ class Session:
     def __init__(
         self,
         results: Results,
-        store: Store,
+        store: SurveyStore,
         *,
         reviewer: str,
         audio: Path | None = None,
@@ -62,8 +64,11 @@ class Session:
         if self.windows.frame.is_empty():
             raise WoodnoteError(f"{results.path} has no classified windows to review. Its report says why.")
         self.audio = audio
-        self._samples: dict[str, Sample] = {}
-        self._sampling = Lock()
+        self.species = {
+            label: name for label, name in results.manifest.species.items() if label not in results.labels
+        }
+        self.sample = lru_cache(8)(self._sample)
+        self._loading = RLock()
         self.folder = Folder(results, store)
         self.survey = _digest(results.path, store.path)
         recordings = self.windows.files["recording_id"]
@@ -88,6 +93,16 @@ class Session:
         """For reading stored rows: another run may have rewritten the parts since the app started."""
         return open_results(self.results)
 
+    def has_scores(self, label: str) -> bool:
+        return label in self.results.labels or label in self.species
+
+    def frame(self, label: str) -> pl.DataFrame:
+        """The windows, with this label's scores if it has any. A species' are null where none was sought."""
+        with self._loading:
+            if label in self.species:
+                self.windows.add_species(self.results, label)
+            return self.windows.frame
+
     def rows(self, windows: Iterable[tuple[str, float]]) -> list[int]:
         """The rows of those of these windows, named by recording and start, that the session has."""
         return [row for window in windows if (row := self.windows.row(*window)) is not None]
@@ -103,13 +118,15 @@ class Session:
         return find_recording(self.results, window.file, self.audio)
 
     def labels(self) -> tuple[str, ...]:
-        """The model's labels, then those that people added."""
+        """The model's labels, then those that people added. Imported species are apart."""
         used = {decision.label for decision in self.store.decisions()}
-        return (*self.results.labels, *in_order(used - set(self.results.labels)))
+        return (*self.results.labels, *in_order(label for label in used if not self.has_scores(label)))
 
     def spell(self, name: str) -> str:
         """A typed name as a label: `Bird` is `birds`, and `Gibbon` is the `gibbon` already in use."""
-        return name if name in self.results.labels else checked_label(name, self.labels())
+        if self.has_scores(name):
+            return name
+        return species_named(self.results, name) or checked_label(name, self.labels())
 
     def decisions_about(self, window: Window) -> list[Decision]:
         decisions = self.store.decisions(recording=window.file["recording_id"])
@@ -156,18 +173,19 @@ class Session:
             return known or as_analysed(self.results, window.file)
 
     def threshold(self, label: str) -> float:
-        if label not in self.results.labels:
+        if not self.has_scores(label):
             raise NotAnalysedError(
                 f"The model has no scores for {label} yet. Label examples of it, then fit a model."
             )
         return self.folder.thresholds()[label]
 
-    def sample(self, label: str) -> Sample:
+    def _sample(self, label: str) -> Sample:
         self.threshold(label)
-        with self._sampling:
-            if label not in self._samples:
-                self._samples[label] = Sample(self.windows, label, self.results.scored_by(label))
-            return self._samples[label]
+        with self._loading:
+            self.frame(label)
+            return Sample(
+                self.windows, label, IMPORTED if label in self.species else self.results.scored_by(label)
+            )
 
     def check(self, label: str, width: float) -> Check:
         return check_sample(

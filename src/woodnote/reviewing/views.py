@@ -30,6 +30,7 @@ def overview(session: Session, reviewer: str | None) -> Json:
     results, decisions, thresholds = session.results, session.store.decisions(), session.folder.thresholds()
     name = tidy(session.reviewer if reviewer is None else reviewer)
     spellings = {decision.reviewer.casefold(): decision.reviewer for decision in reversed(decisions)}
+    species = sorted(session.species, key=lambda label: (session.species[label] or label).casefold())
     sites = results.sites.filter(pl.col("site").is_in(session.windows.files["site"].implode()))
     return {
         "name": results.path.name,
@@ -41,10 +42,12 @@ def overview(session: Session, reviewer: str | None) -> Json:
         "labels": [
             {
                 "name": label,
+                "title": session.species.get(label) or label,
+                "is_species": label in session.species,
                 "threshold": thresholds.get(label),
-                "model_threshold": results.manifest.thresholds.get(label),
+                "model_threshold": session.folder.usual_thresholds.get(label),
             }
-            for label in session.labels()
+            for label in (*session.labels(), *species)
         ],
     }
 
@@ -54,7 +57,7 @@ def to_fit(session: Session) -> Json:
     return {
         "store": storable(str(session.store.path)),
         "tally": [
-            {"label": label, "is_new": label not in session.results.labels, **counts[label]}
+            {"label": label, "is_new": not session.has_scores(label), **counts[label]}
             for label in in_order(counts)
         ],
         "commands": [storable(command) for command in next_commands(session)],
@@ -92,11 +95,13 @@ def _share(label: str, thresholds: Mapping[str, float]) -> pl.Expr:
 
 def heatmap(session: Session, label: str, site: str | None) -> Json:
     """Each hour with audio as [day, hour, share of its time with the label]. A new label has no share."""
-    has_scores = label in session.results.labels
+    has_scores = session.has_scores(label)
     share = _share(label, session.folder.thresholds()) if has_scores else pl.lit(None, pl.Float64)
     hours = (
-        session.windows.frame.lazy()
-        .filter(Selection(site=site).in_place_and_time(), pl.col("time").is_not_null())
+        session.frame(label)
+        .lazy()
+        .drop_nulls(["time", f"{label}_score"] if has_scores else "time")
+        .filter(Selection(site=site).in_place_and_time())
         .group_by(hour=pl.col("time").dt.epoch("s") // 3600)
         .agg(share=share)
         .select(day=pl.col("hour") // 24, hour=pl.col("hour") % 24, share="share")
@@ -116,7 +121,7 @@ def entries(session: Session, rows: list[int], label: str, reviewer: str) -> lis
     labelled = {decision.question for decision in decisions}
     states = {decision.question: decision.state for decision in own_answers(decisions, reviewer)}
     lines = []
-    for values in session.windows.frame[rows].iter_rows(named=True):
+    for values in session.frame(label)[rows].iter_rows(named=True):
         line = _place(Window(values, session.windows.files.row(values["recording"], named=True)))
         question = (line["recording"], line["start_s"], label)
         answers = {"state": states.get(question), "labelled": question in labelled}
@@ -124,18 +129,19 @@ def entries(session: Session, rows: list[int], label: str, reviewer: str) -> lis
     return lines
 
 
-def detail(session: Session, window: Window, reviewer: str) -> Json:
+def detail(session: Session, window: Window, reviewer: str, label: str) -> Json:
     """`own` has the reviewer's answers, and `shared` the labels that others answered or someone settled."""
     decisions = session.decisions_about(window)
+    values = session.frame(label).row(window.values["row"], named=True)
     return {
-        "scores": {label: window.values[f"{label}_score"] for label in session.results.labels},
+        "scores": {name: values.get(f"{name}_score") for name in (*session.results.labels, label)},
         "own": {decision.label: decision.state for decision in own_answers(decisions, reviewer)},
         "shared": {
-            label: {
+            name: {
                 "disputed": verdict(said) is None,
                 "voices": [{"reviewer": d.reviewer, "state": d.state, "settles": d.settles} for d in said],
             }
-            for (_, _, label), said in voices(decisions).items()
+            for (_, _, name), said in voices(decisions).items()
             if any(decision.settles or decision.reviewer != reviewer for decision in said)
         },
     }

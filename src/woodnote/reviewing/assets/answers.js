@@ -66,7 +66,9 @@ export function markOthersAbsent() {
   aboutOpenWindow("others", "absent", async () => {
     // The same person may have marked one in another tab.
     await queue.refreshOpen();
-    const others = state.labels.filter(({ name }) => name !== state.label && !state.open.own.has(name));
+    const others = state.labels.filter(
+      ({ name, is_species }) => !is_species && name !== state.label && !state.open.own.has(name),
+    );
     if (!others.length) return tell("You have already marked every other label of this window.");
     await save(Object.fromEntries(others.map(({ name }) => [name, "absent"])));
   });

@@ -27,14 +27,23 @@ export function showList({ windows, at, queue }) {
   $("list").children[at]?.scrollIntoView({ block: "nearest" });
 }
 
-export function showLabels({ open, labels, label, marking, queue }, clip) {
+// Of hundreds of imported species, only the queue's and those that have answers in this window.
+export const labelsOnShow = ({ open, labels, label }) => [
+  ...labels.filter(
+    ({ name, is_species }) => is_species && (name === label || open?.own.has(name) || open?.shared.has(name)),
+  ),
+  ...labels.filter(({ is_species }) => !is_species),
+];
+
+export function showLabels(view, clip) {
+  const { open, labels, label, marking, queue } = view;
   $("decide").hidden = !clip;
   if (!clip) return;
-  $("question").textContent = `Do you hear ${marking} in the framed window?`;
+  $("question").textContent = `Do you hear ${labels.find(({ name }) => name === marking).title} in the framed window?`;
   const own = (name) => (clip.isAsking && name === label ? undefined : open?.own.get(name));
   // What others said is shown only once the listener has answered, or has come to settle it.
   const shared = (name) => (own(name) || queue === "disputed" ? open?.shared.get(name) : undefined);
-  const line = ({ name, threshold }) => {
+  const line = ({ name, title, threshold }) => {
     const button = (state) =>
       element(
         "button",
@@ -48,17 +57,17 @@ export function showLabels({ open, labels, label, marking, queue }, clip) {
         },
         MARKS[state],
       );
-    const hasScore = open && threshold !== null && queue !== "random";
+    const hasScore = threshold !== null && typeof open?.scores[name] === "number" && queue !== "random";
     return element(
       "div",
       { ariaCurrent: String(name === marking) },
-      element("span", { className: "name", title: name }, name),
+      element("span", { className: "name", title: name }, title),
       shared(name)?.disputed ? element("b", { className: "disputed", title: inWords(shared(name)) }, "≠") : "",
       ...(hasScore ? scoreBar(open.scores[name], threshold) : []),
       ...Object.keys(MARKS).map(button),
     );
   };
-  $("labels").replaceChildren(...labels.map(line));
+  $("labels").replaceChildren(...labelsOnShow(view).map(line));
   $("labels").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
   $("voices").textContent = shared(marking) ? inWords(shared(marking)) : "";
 }

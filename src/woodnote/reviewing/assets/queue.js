@@ -2,8 +2,8 @@
 
 import { showCheck } from "./check.js";
 import { drawHeatmap, showHeatmap } from "./heatmap.js";
-import { $, nameOf, whenOf } from "./page.js";
-import { showLabels, showList } from "./panels.js";
+import { $, element, nameOf, whenOf } from "./page.js";
+import { labelsOnShow, showLabels, showList } from "./panels.js";
 import { openClip } from "./player.js";
 import { belongTo, change, get, post, tell } from "./server.js";
 
@@ -73,10 +73,14 @@ export async function refreshOverview() {
   const gone = state.labels.filter(({ name }) => !overview.labels.some((label) => label.name === name));
   state.labels = [...overview.labels, ...gone];
   // Only for a new label, as this would interrupt a name that is being typed into the list.
-  if ($("label").length !== state.labels.length)
-    $("label").replaceChildren(
-      ...state.labels.map(({ name }) => new Option(name, name, false, name === state.label)),
-    );
+  if ($("label").length !== state.labels.length) {
+    const options = (areSpecies) =>
+      state.labels
+        .filter(({ is_species }) => is_species === areSpecies)
+        .map(({ name, title }) => new Option(title, name, false, name === state.label));
+    const species = element("optgroup", { label: "Imported species" }, ...options(true));
+    $("label").replaceChildren(...options(false), species.children.length ? species : "");
+  }
   document.querySelector("[data-queue=near_misses]").hidden = !overview.labels.some(
     ({ name, threshold }) => name === SPEECH && threshold !== null,
   );
@@ -112,7 +116,7 @@ async function refreshHeatmap() {
     state.sites.filter((row) => !site || row.site === site).map((row) => row.clock_name),
   );
   const clock = clocks.size === 1 ? [...clocks][0] : "each site's own clock";
-  const what = hasScores() ? `Share of time with ${state.label}` : "Recorded hours";
+  const what = hasScores() ? `Share of time with ${chosen().title}` : "Recorded hours";
   const hours = await get("heatmap", { label: state.label, site }).catch((error) => {
     $("map").style.visibility = "hidden";
     throw error;
@@ -231,10 +235,10 @@ export async function open(index) {
 }
 
 export async function refreshOpen() {
-  const clip = current();
+  const [clip, { reviewer, label }] = [current(), state];
   if (!clip) return;
   try {
-    const { scores, own, shared } = await get("window", { ...nameOf(clip), reviewer: state.reviewer });
+    const { scores, own, shared } = await get("window", { ...nameOf(clip), reviewer, label });
     state.open = { scores, own: new Map(Object.entries(own)), shared: new Map(Object.entries(shared)) };
     clip.state = state.open.own.get(state.label) ?? null;
     clip.isAgreed = ![...state.open.shared.values()].some(({ disputed }) => disputed);
@@ -267,7 +271,7 @@ export async function move(step) {
 
 export function moveMarking(step) {
   if (!current()) return;
-  const names = state.labels.map(({ name }) => name);
+  const names = labelsOnShow(state).map(({ name }) => name);
   state.marking = names.at((names.indexOf(state.marking) + step) % names.length);
   draw();
 }

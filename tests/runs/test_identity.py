@@ -225,3 +225,33 @@ def test_labels_that_only_the_released_list_knew_are_found_once(survey, tmp_path
     monkeypatch.setenv("WOODNOTE_STATE_DIR", str(entries.parent))
     assert reviewers(survey) == reviewers(survey) == ["listed", "me"]
     assert len(warned) == 1
+
+
+STEPS = ("record", "record", "convert", "copy", "move", "delete", "analyze", "analyze")
+
+
+@settings(max_examples=5)
+@given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 3)), min_size=8, max_size=14))
+def test_whatever_happens_to_the_files_each_recording_that_was_analysed_counts_once(tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("survey")
+    (cards := folder / "cards").mkdir()
+    held, analysed = {}, set()
+    for number, (step, choice) in enumerate([("record", 0), *steps, ("analyze", 0)]):
+        path = list(held)[choice % len(held)] if held else None
+        if step == "record" or path is None:
+            path = cards / name(choice % 2)
+            write_wav(folder / f"{number}.wav", 1.5).replace(path)
+            held[path] = number
+        elif step == "analyze":
+            analysed |= set(held.values())
+            assert counted(analyze(cards, folder / "results")).height == len(analysed)
+            assert_sound(folder / "results")
+        elif step == "delete":
+            path.unlink()
+            del held[path]
+        else:
+            to = path.with_suffix(".flac") if step == "convert" else cards / f"place {choice}" / path.name
+            held[convert(path, to)] = held[path]
+            if step != "copy" and to != path:
+                path.unlink()
+                del held[path]

@@ -13,7 +13,7 @@ from woodnote.sites.placement import COPY, place
 
 SCHEMA = {
     **dict.fromkeys(["file_id", "file", "input_folder", "recording_id", "recorder"], pl.String),
-    **dict.fromkeys(["status", "problem", "clock_problem", "time_source", "edit_of"], pl.String),
+    **dict.fromkeys(["status", "problem", "clock_problem", "time_source", "edit_of", "sketch"], pl.String),
     **dict.fromkeys(["latitude", "longitude", "duration_s", "recorded_s"], pl.Float64),
     "start_clock": pl.Datetime("us"),
     "clock_offset_s": pl.Int32,

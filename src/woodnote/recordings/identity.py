@@ -207,10 +207,13 @@ def with_copies(files: pl.DataFrame) -> pl.DataFrame:
     ranked = ranked.with_columns(
         original=pl.when(undated).then(first.over("content")).otherwise(first.over("content", "start_clock"))
     )
+    place = ("input_folder", "card", "stem", "start_clock")
+    # Sound has told these apart, unless a sketch is lacking or a low bit rate has spoilt it.
+    compared = pl.col("sketched") & _best("sketched", place) & ~pl.col("suffix").is_in(_LOSSY)
     for source in (
         original.first().over("family"),
         _converted_from("serial", "start_clock"),
-        _converted_from("input_folder", "card", "stem", "start_clock"),
+        pl.when(~compared).then(_converted_from(*place)),
         _cut_from("input_folder", "card", "folder", "start_clock"),
     ):
         # Copies of an edited file follow it to its original.
@@ -247,7 +250,7 @@ def _best_first(files: pl.DataFrame) -> pl.DataFrame:
 
 
 def _converted_from(*moment: str) -> pl.Expr:
-    """One recorder's same moment in another format, for rows whose sound was never compared."""
+    """One recorder's same moment in another format."""
     longer_s = pl.col("duration_s") - _best("duration_s", moment)
     same_length = (longer_s <= _SAME_LENGTH_S) & ((longer_s >= -_SAME_LENGTH_S) | (pl.col("status") != "ok"))
     return pl.when(same_length, pl.col("suffix") != _best("suffix", moment)).then(_best("original", moment))

@@ -76,8 +76,8 @@ def place(
     docs/sites.md gives the rules, and docs/results.md the columns.
     """
     table, zone, offset_s = check_placement(sites=sites, timezone=timezone, clock_offset=clock_offset)
-    files = files.drop("sketch", strict=False)
-    stored = files.columns
+    stored = [column for column in files.columns if column != "sketch"]
+    files = files.select(*stored, sketched=pl.col("sketch").is_not_null())
     files = files.with_columns(
         folder=pl.col("file").str.replace(r"/?[^/]*$", ""),
         unset=pl.col("clock_problem").str.starts_with(UNSET_CLOCK).fill_null(False),

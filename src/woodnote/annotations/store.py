@@ -87,11 +87,6 @@ def is_store(path: Path) -> bool:
         return False
 
 
-def standing(decisions: Iterable[Decision]) -> list[Decision]:
-    """The last word on each window and label, of decisions given oldest first."""
-    return list({decision.question: decision for decision in decisions}.values())
-
-
 class Store:
     """The file at `path`, which the first decision creates. Threads and processes may share it.
 

@@ -194,8 +194,3 @@ def _released_list() -> set[Path]:
 
 def _as(decision: Decision, recording_id: str | None) -> Decision:
     return replace(decision, recording_id=recording_id or decision.recording_id)
-
-
-def stores_about(results: "Results") -> list[Store]:
-    """To be removed with its last caller."""
-    return [find_store(results)]

@@ -310,4 +310,4 @@ def _can_list(path: str) -> bool:
 
 def _path(file: FoundFile | FileRow) -> str:
     path = f"{file.input_folder}/{file.file}"
-    return str(locate(file.input_folder, file.file)) if "\\x" in path else os.path.normpath(path)
+    return str(locate(file.input_folder, file.file)) if "\\" in path else path

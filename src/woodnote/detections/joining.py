@@ -62,7 +62,8 @@ def _recordings(results: Results, sources: Sequence[Source], rows: pl.DataFrame)
     claims = claims.with_columns(
         whole=pl.Series([whole(*claim) for claim in claims.iter_rows()], dtype=pl.String)
     )
-    found, problems = {}, {}
+    found: dict[str, str] = {}
+    problems: dict[str, str] = {}
     for (of_tables,), some in claims.group_by(pl.col("path").is_null()):
         matches = recordings.match(some["whole"].unique(), of_tables=bool(of_tables))
         found |= matches.found

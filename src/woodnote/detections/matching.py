@@ -33,7 +33,8 @@ class Recordings:
 
     def match(self, paths: Iterable[str], *, of_tables: bool = False) -> Matches:
         """A path takes the one recording that fits it best, unless a path in another folder fits that too."""
-        problems, claims = {}, defaultdict(dict[str, _Fit])
+        problems: dict[str, str] = {}
+        claims: defaultdict[str, dict[str, _Fit]] = defaultdict(dict)
         for path in paths:
             *folders, name = _parts(path)
             fits = self._fits(self._table_stem(name) if of_tables else _stem(name), folders)
@@ -42,7 +43,7 @@ class Recordings:
                 claims[best[0]][path] = fits[best[0]]
             else:
                 problems[path] = "fits several recordings" if best else "fits no recording"
-        found = {}
+        found: dict[str, str] = {}
         for recording, fits in claims.items():
             winners = _winners(fits)
             found |= dict.fromkeys(winners, recording)

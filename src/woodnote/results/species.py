@@ -122,13 +122,13 @@ def with_species(results: Results, names: Iterable[str]) -> Results:
         pl.col("score").filter(pl.col("label") == label).max().alias(f"{label}_score") for label in labels
     )
     files = results.files.with_columns(pl.col("counted") & pl.col("file_id").is_in(searched_files(results)))
-    if left_out := int(results.files["counted"].sum() - files["counted"].sum()):
+    if left_out := int((results.files["counted"] & ~files["counted"]).sum()):
         warn(f"Left out {counted(left_out, 'recording')} for which no table of species was imported.")
     species = species_of(results)
     own = {label: results.thresholds[label] for label in results.manifest.thresholds}
-    changed = {"thresholds": own | {label: species[label].threshold for label in labels}, "files": files}
+    thresholds = own | {label: species[label].threshold for label in labels}
     kept = {field.name: getattr(results, field.name) for field in fields(Results)}
-    return _WithSpecies(**kept | changed, scores=scores.collect())
+    return replace(_WithSpecies(**kept, scores=scores.collect()), thresholds=thresholds, files=files)
 
 
 class Detections(NamedTuple):

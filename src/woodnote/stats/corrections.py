@@ -141,7 +141,7 @@ class AnsweredSample:
             return np.bincount(strata, values, 2 * BANDS).astype(np.float64)
 
         def ratio(above: Floats, below: Floats, otherwise: Floats | float) -> Floats:
-            return np.divide(above, below, out=np.full(2 * BANDS, otherwise), where=below > 0)
+            return np.where(below > 0, above / np.where(below > 0, below, 1), otherwise)
 
         drawn, yes = summed(weights), summed(weights * least[places])
         unsure = summed(weights * most[places]) - yes

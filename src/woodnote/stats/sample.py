@@ -55,7 +55,7 @@ class Sample:
     def chances(self, places: NDArray[np.intp]) -> Floats:
         """The chance that each of these windows had of being drawn, if the order ends with the last."""
         end = self._turns[places.max(initial=-1) + 1]
-        return np.minimum(end * self._turns_per_window[places], 1.0)
+        return np.minimum(float(end) * self._turns_per_window[places], 1.0)
 
     def asked(self, decisions: Sequence[Decision], *tags: str) -> dict[int, Decision]:
         """By row, one decision about each window that a sample with one of these tags asked about."""

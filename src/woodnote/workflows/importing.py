@@ -47,11 +47,11 @@ class _Import(ReadingOptions):
 
 
 class _Ready(NamedTuple):
-    """What has been read and checked. `save` stores its `count` rows, and says how many were new."""
+    """What has been read and checked. `save` stores its `rows`, and says how many were new."""
 
     name: Path | str
     kind: str
-    count: int
+    rows: int
     save: Callable[[], int]
 
 

@@ -30,7 +30,7 @@ def main(files: int, seconds: int, folder: Path) -> None:
         path = cards / f"{start:%Y%m%d_%H%M%S}.wav"
         soundfile.write(path, random.integers(-999, 999, seconds * RATE_HZ, np.int16), RATE_HZ)
         with open_audio(path) as stream:
-            stream.measure()
+            list(stream.blocks())
         identity = {"bytes_id": bytes_id(path, start), "audio_checksum": stream.checksum}
         scores = {"speech": random.random(seconds // 5) < 0.05}
         rows.append(

@@ -21,7 +21,6 @@ from tests.recordings.recorders import (
     wav,
     write_with_ffmpeg,
 )
-from woodnote.recordings.audio import open_audio
 from woodnote.recordings.copying import name_of_copy, write_copy
 from woodnote.recordings.silences import in_frames, inside, outside
 from woodnote.recordings.tags import flac_blocks
@@ -32,7 +31,7 @@ HIDDEN = noise(1, seed=1).tobytes()
 
 def copied(path, folder, spans=((1, 2),), length_s=1000, *, keep_position=True):
     copy = folder / f"copy-{name_of_copy(path.name)}"
-    write_copy(path, copy, list(spans), length_s, keep_position=keep_position)
+    write_copy(path, copy, list(spans), length_s, channel=1, keep_position=keep_position)
     return copy
 
 
@@ -50,10 +49,9 @@ def test_every_other_sample_stays(tmp_path, name, subtype):
     expected = soundfile.read(tmp_path / name)[0]
     expected[RATE_HZ : 2 * RATE_HZ] = 0
     np.testing.assert_array_equal(soundfile.read(copied(tmp_path / name, tmp_path))[0], expected)
-    with open_audio(tmp_path / name, channel=2) as stream:
-        stream.measure()
-    whole = read_all(tmp_path / name, channel=2)[1]
-    assert (stream.checksum, stream.duration_s) == (whole.checksum, whole.duration_s)
+    found = write_copy(tmp_path / name, tmp_path / f"b{name}", [(0, 1)], 3, channel=2, keep_position=True)
+    analysed = read_all(tmp_path / name, channel=2)[1]
+    assert found == (analysed.checksum, analysed.duration_s)
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "mp3"), ("a.opus", "libopus"), ("a.m4a", "aac")])

@@ -18,10 +18,9 @@ from woodnote.exports.guard import Guard
 from woodnote.exports.tables import write_table
 from woodnote.exports.voices import SPANS, OtherChannels, merged, voices
 from woodnote.recordings import silences
-from woodnote.recordings.audio import open_audio
 from woodnote.recordings.copying import is_lossy, name_of_copy, recorded_spans, write_copy
 from woodnote.recordings.notation import without_positions
-from woodnote.results.audio_paths import as_analysed, find_recording
+from woodnote.results.audio_paths import find_recording
 from woodnote.results.reading import Results
 from woodnote.storage import writing
 from woodnote.wording import counted
@@ -98,7 +97,7 @@ class Redactor:
         return OtherChannels(self.results, self.decisions, self.threshold)
 
     def _made_from(self, file: File) -> str:
-        source = as_analysed(self.results, file).file_bytes, file["audio_checksum"]
+        source = _bytes_id(file), file["audio_checksum"]
         further = self._other_channels.rule_for(file) if file["channels"] > 1 else None
         facts = source, self._spans[file["file_id"]], further, self.keep_position
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
@@ -130,22 +129,27 @@ class Redactor:
             spans = _within(spans, recorded_spans(path))
         with folder.adding(Copy(name, file["recording_id"], made_from, spans)) as partial:
             silenced = [(start_s, end_s) for start_s, end_s, _, _ in spans]
-            write_copy(path, partial, silenced, file["duration_s"], keep_position=self.keep_position)
+            checksum, duration_s = write_copy(
+                path,
+                partial,
+                silenced,
+                file["duration_s"],
+                channel=file["channel"],
+                keep_position=self.keep_position,
+            )
+            # A file's id samples its bytes, and so may miss an edit of a few seconds. In lossy audio it
+            # does not, and there the checksum differs between computers.
+            same_sound = is_lossy(path) or checksum == file["audio_checksum"]
+            if not same_sound or abs(duration_s - file["duration_s"]) > _SAME_LENGTH_S:
+                raise RecordingError(
+                    "Its audio is not what was analysed. Analyse it into a new folder, and redact that."
+                )
 
     def _original(self, file: File) -> Path:
-        """The scores say nothing of a file that was edited since, even by a few seconds."""
         found = find_recording(self.results, file, self.audio)
-        if found.file_bytes != as_analysed(self.results, file).file_bytes:
+        if found.file_bytes != _bytes_id(file):
             raise RecordingError(
                 f"It is missing or has changed, and {found.path} is not an exact copy of it."
-            )
-        with open_audio(found.path, channel=file["channel"]) as stream:
-            stream.measure()
-        # Lossy audio decodes a little differently on each computer, and any edit changes all its bytes.
-        same_sound = is_lossy(found.path) or stream.checksum == file["audio_checksum"]
-        if not same_sound or abs(stream.duration_s - file["duration_s"]) > _SAME_LENGTH_S:
-            raise RecordingError(
-                "Its audio is not what was analysed. Analyse it into a new results folder, and redact that."
             )
         return found.path
 
@@ -163,6 +167,10 @@ class Redactor:
         write_table(left_out.lazy(), folder.path / LEFT_OUT, results=self.results)
         recorded_s = sum(files[name]["recorded_s"] for name in copies)
         return Redaction(folder.path, copies, recorded_s, silenced, left_out)
+
+
+def _bytes_id(file: File) -> str:
+    return str(file["bytes_id"] or file["recording_id"])
 
 
 def _why_left_out(file: File, failed: bool) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from woodnote.adaptation.stored import stored_inputs
 from woodnote.analysis.classifier import Classifier
 from woodnote.analysis.interface import Source
 from woodnote.analysis.windows import read_windows
@@ -187,6 +186,8 @@ def _scored(results: Results, files: pl.DataFrame) -> Iterator[tuple[pl.DataFram
         stored = results.scan_stored(batch).filter(pl.col(_SCORE).is_not_nan())
         columns = pl.col("file_id", "start_s", "end_s", "counted", _SCORE)
         if model and refitted:
+            from woodnote.adaptation.stored import stored_inputs  # SciPy is slow to load
+
             rows = stored.collect()
             log_odds = stored_inputs(rows, model)[:, model.network.labels.index(SPEECH)]
             windows = rows.select(columns, score=logistic(log_odds))

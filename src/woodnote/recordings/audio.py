@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
@@ -18,13 +17,11 @@ from woodnote.recordings.channels import choose_channel
 from woodnote.recordings.decoders.base import NOT_AUDIO, Decoder, DecodingError, Samples
 from woodnote.recordings.decoders.choice import NO_AUDIO, choose_decoder
 from woodnote.recordings.decoders.triggered import TriggeredDecoder, first_marker
-from woodnote.recordings.decoders.wav import WavDecoder
 from woodnote.recordings.opening import open_bytes
 from woodnote.recordings.silences import Spans, in_frames, outside, silenced_spans
 
 _CLIPPED = 0.99  # full scale is 127/128 in an 8-bit file
 _NO_CEILING = 2.0  # lossy decoders overshoot a clipped peak by less; only float recorders get here
-_CHECKSUM_STEP = 61
 FOR_EVER_S = 2.0**40
 _CLIP_MARGIN_S = 0.05  # longer than the resampler's filter
 
@@ -34,6 +31,23 @@ class Block(NamedTuple):
 
     start: int
     samples: Samples
+
+
+class Checksum:
+    """Of every `STEP`th sample of one channel. It has no `value` while they are all zero."""
+
+    STEP = 61
+
+    def __init__(self) -> None:
+        self._crc = 0
+        self.value: int | None = None
+
+    def add(self, sampled: Samples) -> None:
+        if len(sampled):
+            sampled = _repaired(sampled)[0]
+            self._crc = zlib.crc32(sampled.tobytes(), self._crc)
+            if self.value is not None or sampled.any():
+                self.value = self._crc
 
 
 class AudioStream:
@@ -53,7 +67,6 @@ class AudioStream:
         self.duration_s = self.recorded_s = self.silenced_s = self.clipped_share = 0.0
         self.problem: str | None = None
         self.checksum: int | None = None
-        self._crc = 0
 
     @cached_property
     def channel(self) -> int:
@@ -63,15 +76,6 @@ class AudioStream:
     def blocks(self, rate_hz: int | None = None) -> Iterator[Block]:
         """The whole recording at `rate_hz`, or at its own rate."""
         return resampled(self._own_blocks(), self.sample_rate, rate_hz or self.sample_rate)
-
-    def measure(self) -> None:
-        """Fill in `duration_s` and `checksum` alone, which is quick for WAV."""
-        if not isinstance(self._decoder, WavDecoder):
-            deque(self._own_blocks(), maxlen=0)
-            return
-        for samples in self._decoder.every(_CHECKSUM_STEP, self.channel - 1):
-            self._add_to_checksum(_repaired(samples)[0])
-        self.duration_s = self._decoder.claimed_frames / self.sample_rate
 
     def clip(self, start_s: float, end_s: float, *, rate_hz: int) -> Samples:
         """The samples between two elapsed times, with zeros for gaps. It is shorter where the file ends."""
@@ -116,25 +120,22 @@ class AudioStream:
                 yield Block(first, samples[:at])
             return
 
-    def _add_to_checksum(self, sampled: Samples) -> None:
-        self._crc = zlib.crc32(sampled.tobytes(), self._crc)
-        if self.checksum is not None or sampled.any():
-            self.checksum = self._crc
-
     def _own_blocks(self) -> Iterator[Block]:
-        decoded = recorded = clipped = invalid = self._crc = 0
+        decoded = recorded = clipped = invalid = 0
+        checksum = Checksum()
         for first, raw in self._until_a_marker(self._mono(0, None)):
             samples, peak, replaced = _repaired(raw)
             invalid += replaced
             if _CLIPPED <= peak < _NO_CEILING:
                 clipped += int(np.count_nonzero(np.abs(samples) >= _CLIPPED))
-            self._add_to_checksum(samples[-first % _CHECKSUM_STEP :: _CHECKSUM_STEP])
+            checksum.add(samples[-first % Checksum.STEP :: Checksum.STEP])
             decoded += len(samples)
             self.duration_s = (first + len(samples)) / self.sample_rate
             for start, stop in outside(self._silenced, first, first + len(samples)):
                 recorded += stop - start
                 self.recorded_s, self.clipped_share = recorded / self.sample_rate, clipped / recorded
                 yield Block(start, samples[start - first : stop - first])
+        self.checksum = checksum.value
         self.silenced_s = (decoded - recorded) / self.sample_rate
         problems = [self._decoder.problem, self.problem]
         if invalid:

@@ -1,9 +1,11 @@
 """Writing a copy of a recording in which some stretches are silent. Their sound never reaches the copy."""
 
 import errno
+import math
 import os
 import re
 import shutil
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +17,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from woodnote.errors import RecordingError
-from woodnote.recordings.audio import FOR_EVER_S, open_decoder
+from woodnote.recordings.audio import FOR_EVER_S, AudioStream, Checksum, open_decoder
 from woodnote.recordings.decoders.base import Decoder, DecodingError, Samples
 from woodnote.recordings.decoders.compressed import SYSTEM_ERROR
 from woodnote.recordings.decoders.triggered import TriggeredDecoder
@@ -40,7 +42,7 @@ _ENCODINGS = {
 }
 _FLAC_SUBTYPES = {8: "PCM_S8", 16: "PCM_16", 24: "PCM_24"}
 _AUDIOMOTH_COMMENT = re.compile(r"Recorded at [ -~]+")
-_PIECE_BYTES = 1 << 18
+_PIECE_BYTES = 1 << 20
 _PIECE_FRAMES = 1 << 15  # libsndfile's Vorbis encoder puts each piece on the stack
 
 
@@ -62,10 +64,13 @@ def recorded_spans(path: Path) -> Spans:
         ]
 
 
-def write_copy(path: Path, copy: Path, silenced: Spans, length_s: float, *, keep_position: bool) -> None:
+def write_copy(
+    path: Path, copy: Path, silenced: Spans, length_s: float, *, channel: int, keep_position: bool
+) -> tuple[int | None, float]:
     """Copy the recording to a new file, in the format that the name `copy` ends in.
 
-    Whatever lies past `length_s` is silenced too.
+    Whatever lies past `length_s` is silenced too. Returns the original's checksum in `channel` and its
+    duration, as an analysis would find them.
     """
     with open_decoder(path) as decoder, open_bytes(path) as file:
         frames = in_frames([*silenced, (length_s, FOR_EVER_S)], decoder.sample_rate)
@@ -80,11 +85,16 @@ def write_copy(path: Path, copy: Path, silenced: Spans, length_s: float, *, keep
         flac_start = id3_size(read_at(file, 0, 10))
         with writing(copy), copy.open("w+b") as target:
             if isinstance(source, WavDecoder):
-                _copy_wav(source, keeper, quiet, target)
+                checksum = _copy_wav(source, keeper, quiet, target, min(channel, source.channels) - 1)
+                if source is decoder:
+                    return checksum, source.claimed_frames / source.sample_rate
             elif read_at(file, flac_start, 4) == b"fLaC":
                 _copy_flac(source, keeper, quiet, target, flac_start)
             else:
                 _encode(source, quiet, target, *_ENCODINGS[copy.suffix.lower()], _comment(keeper))
+        stream = AudioStream(decoder, channel)
+        deque(stream.blocks(), maxlen=0)
+        return stream.checksum, stream.duration_s
 
 
 def _stretches(decoder: Decoder) -> list[list[int]]:
@@ -94,23 +104,34 @@ def _stretches(decoder: Decoder) -> list[list[int]]:
     return [[0, 0, 2**62]]
 
 
-def _copy_wav(source: WavDecoder, keeper: Keeper, quiet: Ranges, target: BinaryIO) -> None:
+def _copy_wav(source: WavDecoder, keeper: Keeper, quiet: Ranges, target: BinaryIO, column: int) -> int | None:
+    """Takes the checksum on the way, as reading the file twice would cost half as much again."""
     file, riff = keeper.file, read_riff(keeper.file)
     for position, kept in keeper.around_wav(riff):
         target.seek(position)
         target.write(kept)
     silent = [(start * source.frame_bytes, stop * source.frame_bytes) for start, stop in quiet]
-    size, buffer = source.claimed_frames * source.frame_bytes, bytearray(_PIECE_BYTES)
+    zero = b"\x80" if source.width == 1 else b"\0"
+    size, stride = source.claimed_frames * source.frame_bytes, Checksum.STEP * source.frame_bytes
+    buffer, sampled, checksum = bytearray(_PIECE_BYTES // stride * stride), bytearray(), Checksum()
+    # Whole words are picked out far quicker than other runs of bytes.
+    kind = "V3" if source.width == 3 else f"u{source.width}"
+    every = np.ndarray((len(buffer) // stride,), kind, buffer, column * source.width, (stride,))
     target.seek(riff.data_start)
     file.seek(riff.data_start)
-    for at in range(0, size, _PIECE_BYTES):
+    for at in range(0, size, len(buffer)):
         piece = memoryview(buffer)[: size - at]
         if file.readinto(piece) < len(piece):  # type: ignore[attr-defined]
             raise RecordingError("The file changed while it was being copied.")
+        sampled += every[: math.ceil(len(piece) / stride)].copy().data
+        if len(sampled) > _PIECE_BYTES or at + len(piece) == size:
+            checksum.add(source.to_float(bytes(sampled), len(sampled) // source.width))
+            sampled.clear()
         for start, stop in inside(silent, at, at + len(piece)):
-            piece[start - at : stop - at] = bytes([source.silent_byte]) * (stop - start)
+            piece[start - at : stop - at] = zero * (stop - start)
         target.write(piece)
     target.truncate(file.seek(0, os.SEEK_END))
+    return checksum.value
 
 
 def _copy_flac(source: Decoder, keeper: Keeper, quiet: Ranges, target: BinaryIO, start: int) -> None:

@@ -1,13 +1,12 @@
 """Uncompressed WAV samples, read from where `riff` found them and not from where the header says."""
 
-import math
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO, Self
 
 import numpy as np
 
-from woodnote.recordings.decoders.base import PIECE_SAMPLES, Decoder, Piece, Samples, ends_early, goes_on
+from woodnote.recordings.decoders.base import Decoder, Piece, Samples, ends_early, goes_on
 from woodnote.recordings.opening import read_at
 from woodnote.recordings.riff import Riff
 
@@ -19,10 +18,9 @@ class WavDecoder(Decoder):
     claimed_frames: int
 
     def __init__(self, file: BinaryIO, riff: Riff, *, kind: int, channels: int, rate_hz: int, width: int):
-        self._file, self._start, self._kind, self._width = file, riff.data_start, kind, width
+        self._file, self._start, self._kind, self.width = file, riff.data_start, kind, width
         self.sample_rate, self.channels = rate_hz, channels
         self.frame_bytes = width * channels
-        self.silent_byte = 128 if width == 1 else 0
         self.claimed_frames = riff.data_bytes // self.frame_bytes
         found_s = self.claimed_frames / rate_hz
         declared_s = riff.declared_bytes / self.frame_bytes / rate_hz
@@ -53,22 +51,11 @@ class WavDecoder(Decoder):
             frames = len(raw) // self.frame_bytes
             if not frames:
                 return
-            yield start, self._to_float(raw, frames * self.channels).reshape(frames, self.channels)
+            yield start, self.to_float(raw, frames * self.channels).reshape(frames, self.channels)
             start += frames
 
-    def every(self, step: int, column: int) -> Iterator[Samples]:
-        """Every `step`th sample of one channel, for little more than the cost of reading the file."""
-        stride, size = step * self.frame_bytes, self.claimed_frames * self.frame_bytes
-        piece = bytearray(PIECE_SAMPLES // stride * stride)
-        for start in range(0, size, len(piece)):
-            self._file.seek(self._start + start)
-            read = min(self._file.readinto(piece), size - start)  # type: ignore[attr-defined]
-            count = math.ceil(read / stride)
-            samples = np.ndarray((count,), f"V{self._width}", piece, column * self._width, (stride,))
-            yield self._to_float(samples.tobytes(), count)
-
-    def _to_float(self, raw: bytes, count: int) -> Samples:
-        width = self._width
+    def to_float(self, raw: bytes, count: int) -> Samples:
+        width = self.width
         if self._kind == _FLOAT:
             with np.errstate(over="ignore", invalid="ignore"):
                 return np.frombuffer(raw, f"<f{width}", count).astype(np.float32)

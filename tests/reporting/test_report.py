@@ -62,13 +62,13 @@ def test_every_second_is_accounted_for(tmp_path, warned):
 
 @pytest.mark.parametrize(
     ("every_min", "duration_s", "width"),
-    [(15, 10, 15), (10, 60, 10), (30, 300, 30), (60, 3600, 10), (60, 1800, 10)],
+    [(15, 10, 15), (120, 10, 60), (10, 60, 10), (30, 300, 30), (60, 3600, 10), (60, 1800, 10)],
 )
 def test_cells_are_as_wide_as_the_schedule(tmp_path, every_min, duration_s, width):
     recordings = schedule("oak", hours=range(4), every_min=every_min, duration_s=duration_s)
     survey = Survey.of(make_results(tmp_path, recordings))
     assert grids.widths(survey, grids.CELL_MINUTES, 1000).rows() == [("oak", width)]
-    assert grids.widths(survey, grids.CELL_MINUTES, 2).rows() == [("oak", 120)]
+    assert grids.widths(survey, grids.CELL_MINUTES, 1).rows() == [("oak", 240)]
 
 
 def test_the_methods_are_those_of_the_run(tmp_path):

@@ -17,17 +17,16 @@ from woodnote.simulation.acoustics import (
 )
 
 
-def birds(random: Generator, samples: int, *, count: int, pause_s: float) -> Floats:
-    """This many singers at different distances, each pausing about `pause_s` between songs."""
+def bird(random: Generator, samples: int, *, pause_s: float) -> Floats:
+    """One singer at some distance, pausing about `pause_s` between songs."""
     track = np.zeros(samples, np.float32)
-    for _ in range(count):
-        species = _SPECIES[random.integers(len(_SPECIES))]
-        level_dbfs = random.uniform(-52, -36)
-        start_s = random.uniform(-2, pause_s)
-        while start_s < samples / RATE_HZ:
-            song = at_level(np.concatenate(list(species(random))), level_dbfs + random.uniform(-2, 2))
-            add_at(track, song, start_s)
-            start_s += len(song) / RATE_HZ + pause_s * random.uniform(0.5, 1.5)
+    species = _SPECIES[random.integers(len(_SPECIES))]
+    level_dbfs = random.uniform(-52, -36)
+    start_s = random.uniform(0, pause_s / 2)
+    while start_s < samples / RATE_HZ:
+        song = at_level(np.concatenate(list(species(random))), level_dbfs + random.uniform(-2, 2))
+        add_at(track, song, start_s)
+        start_s += len(song) / RATE_HZ + pause_s * random.uniform(0.5, 1.5)
     return among_trees(random, track)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ DAYS = 3
 RECORDING_S = 10
 SITES_TABLE, WEATHER_TABLE = "sites.csv", "station.csv"
 
+_SAMPLES = RECORDING_S * RATE_HZ
+_TAKES = 8
 _HOUR = timedelta(hours=1)
 _TIMEZONE, _UTC_OFFSET_S = "Europe/Paris", 7200
 # In hours from the first midnight.
@@ -36,17 +39,18 @@ class SimulatedSite:
     latitude: float
     longitude: float
     dawn_singers: int
+    day_singers: int
     has_road: bool
     flat_battery_hours: range = range(0)
 
 
 SITES = (
-    SimulatedSite("Simulated beech", "SIM01", "interior", 46.52, 5.91, 7, False),
-    SimulatedSite("Simulated fir", "SIM02", "interior", 46.53, 5.93, 7, False, range(48 + 9, 48 + 14)),
-    SimulatedSite("Simulated oak", "SIM03", "interior", 46.515, 5.925, 8, False),
-    SimulatedSite("Simulated clearing", "SIM04", "edge", 46.505, 5.90, 2, False),
-    SimulatedSite("Simulated meadow", "SIM05", "edge", 46.535, 5.95, 2, False),
-    SimulatedSite("Simulated roadside", "SIM06", "edge", 46.50, 5.94, 2, True),
+    SimulatedSite("Simulated beech", "SIM01", "interior", 46.52, 5.91, 4, 3, False),
+    SimulatedSite("Simulated fir", "SIM02", "interior", 46.53, 5.93, 4, 3, False, range(48 + 9, 48 + 14)),
+    SimulatedSite("Simulated oak", "SIM03", "interior", 46.515, 5.925, 5, 4, False),
+    SimulatedSite("Simulated clearing", "SIM04", "edge", 46.505, 5.90, 2, 0, False),
+    SimulatedSite("Simulated meadow", "SIM05", "edge", 46.535, 5.95, 2, 0, False),
+    SimulatedSite("Simulated roadside", "SIM06", "edge", 46.50, 5.94, 2, 0, True),
 )
 
 
@@ -89,10 +93,15 @@ def _station_row(hour: int) -> dict[str, str | float]:
     }
 
 
+@cache
+def _take(source: Callable[..., Floats], number: int, **options: float) -> Floats:
+    """Synthesis is slow, so each sound is made in a few takes, which the recordings mix in their own ways."""
+    return source(np.random.default_rng(number), _SAMPLES, **options)
+
+
 def soundscape(site: SimulatedSite, hour: int) -> Floats:
     """What a site's recorder hears at an hour from the first midnight. It is the same on every call."""
     random = np.random.default_rng([SITES.index(site), hour])
-    samples = RECORDING_S * RATE_HZ
     time = FIRST_DAY + hour * _HOUR
     sunrise, sunset = sun_times(time.date(), site.latitude, site.longitude, _UTC_OFFSET_S)
     assert sunrise and sunset
@@ -100,19 +109,22 @@ def soundscape(site: SimulatedSite, hour: int) -> Floats:
     is_day = after_sunrise_h > -1 and after_sunset_h < 0.5
     is_wet = hour in _RAIN_HOURS
 
-    sound = surroundings.stillness(random, samples)
+    def take(source: Callable[..., Floats], **options: float) -> Floats:
+        return np.roll(_take(source, int(random.integers(_TAKES)), **options), random.integers(_SAMPLES))
+
+    sound = take(surroundings.stillness)
     if is_day and not is_wet:
         chorus = np.exp(-(((after_sunrise_h - 0.7) / 2.3) ** 2)) + 0.4 * np.exp(-((after_sunset_h + 1) ** 2))
-        singers = round(site.dawn_singers * chorus) + int(random.random() < 0.13 * site.dawn_singers)
-        sound += animals.birds(random, samples, count=singers, pause_s=2 + 12 * max(1 - 2 * chorus, 0))
+        for _ in range(round(site.dawn_singers * chorus) + site.day_singers):
+            sound += take(animals.bird, pause_s=2 if chorus > 0.4 else 14)
     # Insects start at dusk, and stop as the night grows cold.
     if after_sunset_h > -1 or after_sunrise_h < -4:
-        sound += animals.insects(random, samples, count=3)
+        sound += take(animals.insects, count=3)
     if is_wet:
-        sound += surroundings.rain(random, samples)
+        sound += take(surroundings.rain)
     if hour in _WIND_HOURS:
-        sound += surroundings.wind(random, samples)
-    traffic = 0.95 if time.hour in (7, 8, 17, 18) else 0.4 if is_day else 0.05
+        sound += take(surroundings.wind)
+    traffic = 1 if time.hour in (7, 8, 17, 18) else 0.4 if is_day else 0.05
     if site.has_road and random.random() < traffic:
-        sound += surroundings.car(random, samples)
+        sound += take(surroundings.car)
     return sound

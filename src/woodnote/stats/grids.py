@@ -28,13 +28,14 @@ def widths(survey: Survey, choices: Sequence[int], max_cells: int) -> pl.DataFra
     """Each site's cell `width`, in minutes: the narrowest choice that spans its schedule and fits the page.
 
     A recorder that wakes every 15 minutes then fills cells of 15 minutes, where narrower ones would
-    draw stripes.
+    draw stripes. One that wakes less than hourly fills an hour.
     """
     timed = survey.intervals.drop_nulls("time")
     fits = (w for w in choices if timed.select("site", cell_start(pl.lit(w))).n_unique() <= max_cells)
     narrowest = next(fits, choices[-1])
     pause = pl.col("time").sort().diff().dt.total_seconds() / 60 - _DRIFT_MINUTES
     schedule = pause.filter(pause <= _LONGEST_SCHEDULE_MINUTES).quantile(0.95, "higher")
+    schedule = schedule.fill_null(pause.min().clip(0, _LONGEST_SCHEDULE_MINUTES))
     schedules = dict(timed.group_by("site").agg(schedule).iter_rows())
     chosen = [
         min(w for w in choices if w >= max(narrowest, schedules.get(site) or 0)) for site in survey.sites

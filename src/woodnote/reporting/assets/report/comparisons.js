@@ -11,8 +11,11 @@ function chosenContrast() {
 
 /** Sites as pale dots, each joined to itself, and the fitted means as a bold line. */
 function seriesTraces(points, { name, colour, xOf, isLine }) {
+  const names = distinct(pluck(points, "site")).filter((site) => site !== null);
+  // Side by side, or sites with one value would hide each other.
+  const aside = (site) => (isLine || site === null ? 0 : ((names.indexOf(site) + 0.5) / names.length - 0.5) * 0.4);
   const marks = (list) => ({
-    x: list.map((point) => point && xOf(point)),
+    x: list.map((point) => point && xOf(point) + aside(point.site)),
     y: list.map((point) => point && drawn(SHARE, Math.min(Math.max(point.mean, 0), 1))),
     text: list.map((point) => plain(point?.site ?? "Mean")),
     hovertemplate: "%{text}: %{y}%<extra></extra>",

@@ -7,6 +7,7 @@ const GROUP_COLOURS = { biophony: GREEN, geophony: BLUE, anthrophony: VERMILION 
 const seriesColour = (i) => [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK][i % 7];
 const SHARE_TITLE = "Share of recorded time (%)";
 const PRINT_SCALE = 3;
+const IS_PHONE = innerWidth < 600;
 
 const figures = [];
 let controlsRead = new Set();
@@ -52,7 +53,7 @@ function axis(title, options = {}) {
 
 /** Long names are cut in the first of these ways that keeps different names apart, or else left whole. */
 function shortNames(names) {
-  const room = innerWidth < 600 ? 17 : 27;
+  const room = IS_PHONE ? 17 : 27;
   const sorted = distinct(names).sort();
   const sharedLength = (a, b = "") => a.split("").findIndex((letter, i) => letter !== b[i]) >>> 0;
   const whereItDiffers = (name) => {
@@ -83,9 +84,9 @@ function namesAxis(names, options = {}) {
 const heightFor = (count, rowPx = 24) => 90 + Math.max(count, 2) * rowPx;
 
 function hoursAxis(clock) {
-  const tickvals = sequence(9).map((i) => i * 3);
+  const tickvals = IS_PHONE ? [0, 8, 16, 24] : sequence(9).map((i) => i * 3);
   const ticktext = tickvals.map((hour) => clockText(hour * 60));
-  return axis(`Time of day (${plain(clock)})`, { range: [0, 24], tickvals, ticktext, showgrid: false });
+  return axis(`Time of day (${plain(clock)})`, { range: [0, 24], tickvals, ticktext, tickangle: 0, showgrid: false });
 }
 
 const TIME_TICKS = {

@@ -102,7 +102,7 @@ figure("map", () => {
     traces: [
       {
         ...dots,
-        mode: numbers.length > 30 ? "markers" : "markers+text",
+        mode: numbers.length > (IS_PHONE ? 8 : 30) ? "markers" : "markers+text",
         textposition: labelPlaces(numbers),
         marker,
         hovertemplate: "%{text}: %{marker.color}<extra></extra>",

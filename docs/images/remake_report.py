@@ -16,8 +16,9 @@ import woodnote
 
 PICTURE = Path(__file__).with_name("report.png")
 MAX_BYTES = 250_000
-# The findings and the first calendar, without what lies between them.
-HIDDEN = "#coverage, #overview > p.muted, #days > :is(h2, .lede, .controls) { display: none }"
+# The findings, the comparison and the first calendar, without what lies between them.
+HIDDEN = """nav, #limits, #contrast-table, figcaption, main > :not(#overview, #comparisons, #days),
+section > :is(h2, .lede, .controls) { display: none }"""
 
 
 def photograph(report: Path) -> Image.Image:

@@ -38,22 +38,26 @@ def test_a_second_demo_changes_nothing(demo):
 
 
 @pytest.mark.parametrize(
-    ("label", "site", "hours", "other_hours"),
+    ("label", "hours", "other_hours"),
     [
-        ("birds", "Simulated beech", (5, 8), (1, 4)),
-        ("insects", "Simulated beech", (22, 23), (2, 4)),
-        ("rain", "Simulated beech", (13, 17), (2, 8)),
-        ("vehicle", "Simulated roadside", (17, 18), (2, 4)),
+        ("birds", (5, 8), (1, 4)),
+        ("insects", (22, 23), (2, 4)),
+        ("rain", (13, 17), (2, 8)),
     ],
 )
-def test_the_bundled_model_hears_what_was_simulated(demo, label, site, hours, other_hours):
-    windows = woodnote.open_results(demo[0]).windows.filter(site=site)
+def test_the_bundled_model_hears_what_was_simulated(demo, label, hours, other_hours):
+    windows = woodnote.open_results(demo[0]).windows.filter(site="Simulated beech")
 
     def share(hours):
         return windows.filter(pl.col("time").dt.hour().is_between(*hours))[label].mean()
 
     assert share(hours) >= 0.5
     assert share(other_hours) <= 0.2
+
+
+def test_traffic_is_heard_by_the_road(demo):
+    shares = dict(woodnote.open_results(demo[0]).daily.select("site", "anthrophony_share").iter_rows())
+    assert shares.pop("Simulated roadside") > 0.05 + max(shares.values())
 
 
 def test_simulated_rows_never_join_real_results_or_other_files(tmp_path):

@@ -163,15 +163,15 @@ def _hours(parts: Parts) -> Finding | None:
     # A wrong clock, which has its own warning, would put the peak at a wrong hour.
     if daylight.WRONG in parts.sites["clock_check"]:
         return None
-    ranking, dawn = _ranking(parts, "hour"), _dawn(parts)
+    ranking = _ranking(parts, "hour")
     if not (ranking.has_peak or ranking.has_spread):
-        if not dawn or parts.survey.daily["date"].n_unique() >= MIN_SAMPLES:
+        if parts.survey.daily["date"].n_unique() >= MIN_SAMPLES or not (dawn := _dawn(parts)):
             return None
         return Finding("There are too few days to tell a daily rhythm from chance", dawn, "heard", "open")
     places = {hour: f"from {int(hour):02}:00 to {int(hour) + 1:02}:00" for hour in ranking.means}
     rows = parts.by_hour.filter(measure=parts.leading.key).select(pl.col("hour").cast(pl.String), "mean")
     headline, detail = _ranked(parts, ranking, places, dict(rows.iter_rows()))
-    return Finding(headline, f"{detail} {dawn}".strip(), "heard", "claim")
+    return Finding(headline, f"{detail} {_dawn(parts)}".strip(), "heard", "claim")
 
 
 def _dawn(parts: Parts) -> str:

@@ -2,11 +2,12 @@
 
 import base64
 import gzip
+import io
 import json
+import re
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from woodnote.indices.presets import BANDS, BANDS_TOP_HZ
 from woodnote.reporting import comparisons, titles
@@ -14,6 +15,9 @@ from woodnote.reporting.pages import PALETTE
 from woodnote.reporting.parts import Parts
 from woodnote.stats import daylight, disagreement, false_colour, grids
 from woodnote.stats.comparison import AS_RECORDED
+
+# The columns that the page adds up, or that place a point.
+_EXACT = re.compile("latitude|longitude|x|span|.*_s|weight:.*")
 
 
 def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
@@ -68,19 +72,25 @@ def tables(parts: Parts) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
 
 
 def pack(frames: dict[str, pl.DataFrame], facts: dict[str, Any]) -> str:
-    """JSON, gzipped, in base 64: it is smaller, and no user's text can end the element that holds it."""
-    columns = ",".join(f'"{name}":{_as_columns(frame)}' for name, frame in frames.items())
-    text = f'{{"facts":{json.dumps(facts)},"tables":{{{columns}}}}}'
-    return base64.b64encode(gzip.compress(text.encode("utf-8"), compresslevel=5, mtime=0)).decode("ascii")
+    """JSON, gzipped, in base 64: it is smaller, and no user's text can end the element that holds it.
+
+    Each column is a line that is compressed at once, as the whole text would be larger than the results.
+    """
+    packed = io.BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=3, mtime=0) as lines:
+        lines.write(f"{json.dumps(facts)}\n".encode())
+        for name, frame in frames.items():
+            for column in frame:
+                values = _rounded(column).implode().alias("values").to_frame()
+                lines.write(
+                    values.with_columns(table=pl.lit(name), column=pl.lit(column.name))
+                    .write_ndjson()
+                    .encode()
+                )
+    return base64.b64encode(packed.getbuffer()).decode("ascii")
 
 
-def _as_columns(frame: pl.DataFrame) -> str:
-    exact = (
-        cs.by_name("latitude", "longitude", "x", "span", require_all=False)
-        | cs.ends_with("_s")
-        | cs.starts_with("weight:")
-    )
-    rounded = frame.with_columns(
-        (cs.float() - exact).round(12).round_sig_figs(4), (cs.float() & exact).round(6)
-    )
-    return rounded.select(pl.all().implode()).write_ndjson()
+def _rounded(column: pl.Series) -> pl.Series:
+    if not column.dtype.is_float():
+        return column
+    return column.round(6) if _EXACT.fullmatch(column.name) else column.round(12).round_sig_figs(4)

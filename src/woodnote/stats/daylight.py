@@ -47,8 +47,10 @@ def dawns(survey: Survey, sun: pl.DataFrame) -> dict[str, float]:
     # Birds that wait for a storm to pass say nothing about the clock.
     fair = [Measure("source", name).mean < 0.5 for name in WEATHER if survey.has("source", name)]
     binned = (
-        survey.timed.filter(*fair, True)
-        .select("site", "time", DATE, birds.total, birds.weight)
+        survey.timed.select(
+            "site", "time", DATE, birds.total, birds.weight, fair=pl.all_horizontal(*fair, True)
+        )
+        .filter("fair")
         .join(sun.drop_nulls("sunrise"), on=["site", "date"])
         .with_columns(bin=(MINUTE_OF_DAY - pl.col("sunrise")) % 1440 * _BINS // 1440)
     )

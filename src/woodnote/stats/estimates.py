@@ -17,7 +17,9 @@ def estimate(totals: pl.DataFrame, measures: Sequence[Measure], by: Sequence[str
     The mean is Σ total / Σ weight, the share of recorded time. Its variance is that of a ratio in a
     cluster sample, n/(n − 1) · Σ (total − mean · weight)² / (Σ weight)², over the n dates.
     """
-    days = roll_up(totals, *by, "date")
+    # Adding up would copy every column, so it is skipped where each date has one row already.
+    is_daily = totals.select(*by, "date").is_unique().all()
+    days = totals if is_daily else roll_up(totals, *by, "date")
     return pl.concat(_of_measure(days, measure, by) for measure in measures)
 
 
@@ -28,8 +30,9 @@ def _of_measure(days: pl.DataFrame, measure: Measure, by: Sequence[str]) -> pl.D
     found = (
         days.select(*by, total, weight, measure=pl.lit(measure.key))
         .filter(weight > 0)
-        .group_by(*by, "measure", maintain_order=True)
+        .group_by(*by, "measure")
         .agg(mean=mean, standard_error=variance.sqrt(), samples=n, recorded_s=weight.sum())
+        .sort(*by, "measure")
     )
     quantile = pl.Series(stdtrit((found["samples"] - 1).clip(1).to_numpy(), 0.975), dtype=pl.Float64)
     margin = pl.when(pl.col("samples") >= MIN_SAMPLES).then(pl.col("standard_error") * quantile)

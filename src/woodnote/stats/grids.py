@@ -51,8 +51,8 @@ def cell_start(width: pl.Expr) -> pl.Expr:
 
 def in_cells(timed: pl.DataFrame, site_widths: pl.DataFrame) -> pl.DataFrame:
     """Add the `date` and the first `minute` of the day of the cell that each row falls in."""
-    width = pl.col("width")
-    return timed.join(site_widths, on="site").with_columns(DATE, minute=MINUTE_OF_DAY // width * width)
+    width = pl.col("site").replace_strict(site_widths["site"], site_widths["width"], return_dtype=pl.Int32)
+    return timed.with_columns(DATE, minute=MINUTE_OF_DAY // width * width)
 
 
 def cells(survey: Survey, site_widths: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,12 @@
 
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const lines = (await new Response(stream).text()).trimEnd().split("\n");
+  const [facts, ...columns] = lines.map((line) => JSON.parse(line));
+  const tables = {};
+  for (const { table, column, values } of columns) (tables[table] ??= {})[column] = values;
+  return { facts, tables };
 }
 
 const { facts, tables } = await unpack(document.getElementById("payload").textContent);

@@ -11,7 +11,7 @@ from woodnote.annotations.marks import Mark, Sheet, split_names
 from woodnote.annotations.pairing import AudioIndex
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile, find_recordings
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 # The tables beside this file are Woodnote's account of some labels, and not labels themselves.
 EVALUATION_MARKER = "evaluation.json"
@@ -121,5 +121,5 @@ def _copies(namesakes: list[FoundFile]) -> list[list[FoundFile]]:
         return [namesakes]
     by_content = defaultdict(list)
     for found in namesakes:
-        by_content[recording_id(found.path, None)].append(found)
+        by_content[bytes_id(found.path, None)].append(found)
     return list(by_content.values())

@@ -11,6 +11,7 @@ from statsmodels.regression.linear_model import OLS
 from typer.testing import CliRunner
 
 import woodnote
+from tests.detections.surveys import BLACKBIRD, combined
 from tests.results.factory import make_results, make_settings, recording
 from tests.signals import noise, tone
 from tests.stats.listeners import answer_sample
@@ -297,6 +298,24 @@ def test_allowing_for_masking_does_not_make_a_difference_of_its_own(tmp_path):
     hours, half = Hours(results, [BIRDS], None), {"birds": masking.Hidden(lost=150, tried=300)}
     [found] = contrasts(hours, comparison(results, "habitat"), [BIRDS], lambda noise: half)
     assert (found.estimate, found.verdict) == (pytest.approx(0.5), "unclear")
+
+
+def test_an_imported_species_is_a_measure(tmp_path):
+    results = survey(tmp_path)
+    rows = [
+        (file, 5 * window, BLACKBIRD, 0.9)
+        for file, site in results.files.select("file", "site").iter_rows()
+        for window in range(10 + 20 * (int(site[1]) % 2))
+    ]
+    woodnote.import_files(combined(tmp_path / "birdnet.csv", rows), into=results.path)
+    table = woodnote.contrast(
+        results.path, "habitat", measure="eurasian blackbird", sites=tmp_path / "sites.csv"
+    )
+    assert table.select("measure", "estimate", "verdict").row(0) == (
+        "Turdus merula",
+        pytest.approx(0.2),
+        "higher",
+    )
 
 
 def test_a_report_asks_what_the_table_implies_and_finds_no_peak_in_a_tie(tmp_path):

@@ -14,7 +14,7 @@ from woodnote.wording import counted
 
 _BY = "A column of the sites table, site, year, or a sound such as anthrophony."
 _ACROSS = "A column of periods, or year, to compare the changes over time."
-_MEASURE = "A label, group or index; repeatable. [default: all]"
+_MEASURE = "A label, group, index or imported species; repeatable. [default: all but species]"
 _MOST_SHOWN = 40
 
 

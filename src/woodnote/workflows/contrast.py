@@ -12,6 +12,7 @@ from woodnote.exports.tables import write_table
 from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.reading import ReadingOptions, Results
+from woodnote.results.species import species_named, with_species
 from woodnote.stats.contrasts.conclusions import allowing_for_all, masking_of
 from woodnote.stats.contrasts.estimates import contrasts
 from woodnote.stats.contrasts.hours import Hours, labels_of
@@ -50,7 +51,7 @@ def contrast(given: _Contrast) -> pl.DataFrame:
     across
         A column of periods, or "year". The levels' changes over time are then compared.
     measure
-        The labels, groups and indices to compare. By default, all of them.
+        The labels, groups, indices or imported species to compare. By default, all but the species.
     to
         A .csv or .parquet file to write the table to.
     sites, timezone, clock_offset, thresholds
@@ -70,9 +71,11 @@ def contrast(given: _Contrast) -> pl.DataFrame:
     >>> table.select("measure", "level", "reference").row(0)
     ('birds', 'ridge', 'oak')
     """
-    results = given.open(given.folder)
-    asked, audio = comparison(results, given.by, given.across), audio_folder(given.audio)
-    chosen = _chosen_measures(results, asked, given.measure)
+    names = [given.measure] if isinstance(given.measure, str) else list(given.measure or ())
+    results = with_species(given.open(given.folder), [given.by, *names])
+    by, *names = (species_named(results, name) or name for name in (given.by, *names))
+    asked, audio = comparison(results, by, given.across), audio_folder(given.audio)
+    chosen = _chosen_measures(results, asked, names)
     if not results.files["counted"].any():
         raise WoodnoteError(f"{results.path} holds no audio that counts. Its report says why.")
     _warn_of_what_is_left_out(results, asked)
@@ -85,9 +88,8 @@ def contrast(given: _Contrast) -> pl.DataFrame:
     return table
 
 
-def _chosen_measures(results: Results, asked: Comparison, given: str | Iterable[str] | None) -> list[Measure]:
+def _chosen_measures(results: Results, asked: Comparison, names: list[str]) -> list[Measure]:
     every = {each.name: each for each in measures(results) if each.kind in ("source", "group", "index")}
-    names = [given] if isinstance(given, str) else list(given or ())
     names = list(dict.fromkeys(known_name(name, list(every), "`measure=`") for name in names))
     of_sound = set(labels_of(results, asked.by)) if asked.kind == "sound" else set()
     apart = [name for name in names or every if of_sound.isdisjoint(labels_of(results, name))]

@@ -10,21 +10,21 @@ import pytest
 import soundfile
 
 import woodnote
-from tests.evaluation.detectors import sound, write_detector
+from tests.evaluation.detectors import sound, write_detector, write_sound
 from tests.recordings.recorders import audiomoth_info, gap_marker, guano, wav
 from tests.signals import RATE
 from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError
+from woodnote.exports.voices import voices
 from woodnote.results.audio_paths import as_analysed
 from woodnote.results.labels_file import find_store
-from woodnote.workflows import redact as workflow
 
 NAME = "oak/20240501_050000.wav"
 HEADER = {
     "before": audiomoth_info("Recorded at 05:00:00 01/05/2024 (UTC) by AudioMoth 24E144055E080032."),
     "after": guano("Loc Position:52.146196 4.474776", "Temperature Int:13.1"),
 }
-redact = partial(workflow.redact, min_score=0.3)
+redact = partial(woodnote.redact, min_score=0.3)
 
 
 def forest(*windows, seed=0):
@@ -228,6 +228,30 @@ def test_the_position_leaves_headers_names_and_tables(analyse, out):
     results = analyse({name: wav(VISITED, rate_hz=RATE, **HEADER), "May [52.1461 4.4747]/empty.wav": b""})
     assert redact(results, out).copies == [name]
     assert redact(results, out, remove_position=True).copies == ["May/20240501_050000_Rec_.wav"]
+    assert redact(results, out).copies == ["May/20240501_050000_Rec_.wav"]
     for path in out.rglob("*"):
         assert "4747" not in path.name
         assert path.is_dir() or b"4.4747" not in path.read_bytes()
+
+
+def test_copies_that_were_only_moved_survive_the_absence_of_their_originals(analyse, out, tmp_path, warned):
+    results = analyse({"a.wav": VISITED})
+    redact(results, out)
+    os.utime(out / "a.wav", (1e9, 1e9))
+    shutil.rmtree(tmp_path / "cards")
+    assert redact(results, out).copies == ["a.wav"]
+    assert warned[-1].startswith("Kept the earlier copy of a.wav")
+
+
+def test_a_speech_label_that_was_fitted_again_hides_no_voice(analyse, tmp_path, model):
+    results = analyse({"a.wav": forest("rain", "speech", "rain", "rain", "birds")})
+    rows = ["file,speech"]
+    for seed, heard in enumerate(["speech", "birds", "rain", "birds"] * 3):
+        write_sound(tmp_path / "set" / f"{seed}.wav", heard, seed=seed)
+        rows.append(f"{seed}.wav,{int(heard == 'birds')}")
+    (tmp_path / "set" / "labels.csv").write_text("\n".join(rows))
+    woodnote.adapt(tmp_path / "set" / "labels.csv", fitted := tmp_path / "fitted.woodnote", model=model)
+    fresh = woodnote.analyze(tmp_path / "cards", tmp_path / "fresh", model=fitted, report=False, workers=1)
+    for scored in (fresh, woodnote.apply(fitted, results, report=False)):
+        assert scored.windows["speech_score"][1] < 0.5
+        assert voices(scored, [], threshold=0.5).select("start_s", "end_s").rows() == [(4, 11), (19, 25)]

@@ -28,6 +28,7 @@ class Copy:
     recording_id: str
     made_from: str
     silenced: list[Any]
+    has_position: bool
     bytes_id: str = ""
     modified_ns: int = 0
 
@@ -54,7 +55,14 @@ class CopiesFolder:
                 f"{self.path / foreign} is not a redacted copy from these results, and could be shared "
                 "as one. Give `to=` a new folder, or move that file away."
             )
-        outdated = [copy for copy in ours.values() if not self._is_current(copy, wanted.get(copy.name))]
+        outdated = [copy for copy in ours.values() if copy.made_from != wanted.get(copy.name)]
+        for copy in ours.values():
+            path = locate(self.path, copy.name)
+            if not self.is_untouched(copy.name) and bytes_id(path, None) != copy.bytes_id:
+                raise WoodnoteError(
+                    f"{path} was changed after `redact` wrote it, so Woodnote will not replace it. Move it "
+                    "away, or give `to=` a new folder."
+                )
         with storage.writing(self.path):
             for leftover in self.path.glob(f"{_PARTIAL}*"):
                 leftover.unlink()
@@ -82,17 +90,10 @@ class CopiesFolder:
             with suppress(OSError):
                 partial.unlink()
 
-    def _is_current(self, copy: Copy, made_from: str | None) -> bool:
-        path = locate(self.path, copy.name)
-        # A copy whose file time changed may have been edited between the bytes that its id samples.
-        if copy.made_from == made_from and path.stat().st_mtime_ns == copy.modified_ns:
-            return True
-        if bytes_id(path, None) != copy.bytes_id:
-            raise WoodnoteError(
-                f"{path} was changed after `redact` wrote it, so Woodnote will not replace it. Move it away, "
-                "or give `to=` a new folder."
-            )
-        return False
+    def is_untouched(self, name: str) -> bool:
+        """A copy whose file time changed may have been edited between the bytes that its id samples."""
+        copy = self.copies.get(name)
+        return copy is not None and locate(self.path, name).stat().st_mtime_ns == copy.modified_ns
 
     def _remove(self, copy: Copy) -> None:
         """Empty folders go too, as their names may hold a position."""

@@ -57,22 +57,25 @@ class Redactor:
     keep_position: bool
     audio: Path | None
 
-    def write(self, to: Path, on_progress: Callable[[float, float], None] | None = None) -> Redaction:
+    def write(
+        self, folder: CopiesFolder, on_progress: Callable[[float, float], None] | None = None
+    ) -> Redaction:
         files = _by_name(self.results.files, self.keep_position)
         wanted = {name: self._made_from(file) for name, file in files.items() if file["counted"]}
         if not wanted:
             raise WoodnoteError(
                 f"No recording of {self.results.path} was analysed and counts, so none is copied."
             )
-        folder = self._prepared(to, wanted)
-        missing = [name for name in wanted if name not in folder.copies]
+        self._prepare(folder, wanted)
+        missing = [name for name in wanted if not folder.is_untouched(name)]
         problems: dict[str, str] = {}
         try:
             for done, name in enumerate(missing, 1):
                 try:
                     self._copy(files[name], name, wanted[name], folder)
                 except RecordingError as error:
-                    problems[name] = f"{files[name]['file']}: {error}"
+                    outcome = "Kept the earlier copy of" if name in folder.copies else "Left out"
+                    problems[name] = f"{outcome} {files[name]['file']}: {error}"
                 if on_progress:
                     on_progress(done, len(missing))
         finally:
@@ -80,9 +83,9 @@ class Redactor:
         if not folder.copies:
             raise WoodnoteError(f"No recording could be copied. {next(iter(problems.values()))}")
         for problem in list(problems.values())[:_NAMED]:
-            warn(f"Left out {problem}")
+            warn(problem)
         if len(problems) > _NAMED:
-            warn(f"{counted(len(problems) - _NAMED, 'more file')} could not be copied: see {to / LEFT_OUT}.")
+            warn(f"{counted(len(problems) - _NAMED, 'more file')} could not be copied.")
         return redaction
 
     @cached_property
@@ -102,14 +105,15 @@ class Redactor:
         facts = source, self._spans[file["file_id"]], further, self.keep_position
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
 
-    def _prepared(self, to: Path, wanted: dict[str, str]) -> CopiesFolder:
+    def _prepare(self, folder: CopiesFolder, wanted: dict[str, str]) -> None:
+        to = folder.path
         for recordings in filter(None, [*self.results.files["input_folder"].unique(), self.audio]):
             if to.resolve().is_relative_to(Path(recordings).resolve()):
                 raise WoodnoteError(
                     f"{to} lies in {recordings}, where the copies would be mixed with the recordings. Give "
                     "`to=` a folder outside it."
                 )
-        folder, tables = CopiesFolder(to), [to / silences.TABLE, to / LEFT_OUT]
+        tables = [to / silences.TABLE, to / LEFT_OUT]
         for table in tables:
             Guard(self.results.path).check(table, lambda _: not folder.is_new)
         if removed := folder.keep_only(wanted, set(self.results.files["recording_id"])):
@@ -117,7 +121,6 @@ class Redactor:
         for table in tables:
             with writing(table):
                 table.unlink(missing_ok=True)
-        return folder
 
     def _copy(self, file: File, name: str, made_from: str, folder: CopiesFolder) -> None:
         path, spans = self._original(file), self._spans[file["file_id"]]
@@ -127,7 +130,7 @@ class Redactor:
             spans = merged([own, self._other_channels.voices(path, file)], length).drop("file_id").rows()
         if file["recorded_s"] < file["duration_s"]:
             spans = _within(spans, recorded_spans(path))
-        with folder.adding(Copy(name, file["recording_id"], made_from, spans)) as partial:
+        with folder.adding(Copy(name, file["recording_id"], made_from, spans, self.keep_position)) as partial:
             silenced = [(start_s, end_s) for start_s, end_s, _, _ in spans]
             checksum, duration_s = write_copy(
                 path,

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from woodnote.errors import WoodnoteError
+from woodnote.exports.copies_folder import CopiesFolder
 from woodnote.exports.redaction import Redaction, Redactor
 from woodnote.exports.voices import THRESHOLD
 from woodnote.options import takes
@@ -40,7 +41,7 @@ def redact(given: _Redact) -> Redaction:
     to
         The folder for the copies. A second run into it writes only those that new answers or files change.
     remove_position
-        Whether to take coordinates out of headers and names.
+        Whether to take coordinates out of headers and names. Later runs into the same folder do so too.
     min_score
         The lowest score for speech that is silenced. The default is far below the label's threshold.
     labels
@@ -65,7 +66,8 @@ def redact(given: _Redact) -> Redaction:
     # Elsewhere a lost labels file costs a warning. Here it would let voices through that people found.
     if (given.labels or named_file(results.path, "labels")) and not store.path.exists():
         raise store.missing()
-    redactor = Redactor(
-        results, store.decisions(), threshold, not given.remove_position, audio_folder(given.audio)
-    )
-    return redactor.write(Path(given.to).expanduser(), given.on_progress)
+    folder = CopiesFolder(Path(given.to).expanduser())
+    # Forgetting the option on a later run must not bring the position back.
+    keep_position = not given.remove_position and all(copy.has_position for copy in folder.copies.values())
+    redactor = Redactor(results, store.decisions(), threshold, keep_position, audio_folder(given.audio))
+    return redactor.write(folder, given.on_progress)

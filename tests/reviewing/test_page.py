@@ -127,7 +127,7 @@ def test_names_with_html_stay_text_and_a_new_label_leads_to_more_like_it(open_pa
 
 def test_the_sample_asks_afresh_about_a_labelled_window_and_returns_to_a_skipped_one(open_page, app):
     with client_of(app) as client:
-        first, second = ask(client, "random")[:2]
+        first, second, third = ask(client, "random")[:3]
         decide(client, first, {"birds": "present"})
     page = opened(open_page, app)
     page.click("[data-queue=random]")
@@ -141,6 +141,7 @@ def test_the_sample_asks_afresh_about_a_labelled_window_and_returns_to_a_skipped
     listen(page, first["time"][11:])
     press(page, "p")
     expect(page.locator("#check-title")).to_have_text("birds after 2 answers")
+    expect(page.locator("#where")).to_contain_text(third["time"][11:])
 
 
 def test_the_sample_corrects_the_share_and_leads_to_a_threshold_that_the_report_shows(open_page, tmp_path):

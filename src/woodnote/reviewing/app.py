@@ -157,8 +157,9 @@ def queue(session: _Session, asked: QueueRequest) -> Json:
         like = session.window(asked.like.recording, asked.like.start_s)
     elif asked.like:
         like = asked.like.direction
-    rows, count = next_rows(session, asked.queue, asked.label, selection, like=like, shown=asked.shown)
-    return {"windows": views.entries(session, rows, asked.label, asked.reviewer), "count": count}
+    said = session.store.decisions(label=asked.label)
+    rows, count = next_rows(session, asked.queue, asked.label, selection, said, like=like, shown=asked.shown)
+    return {"windows": views.entries(session, rows, asked.label, asked.reviewer, said), "count": count}
 
 
 @_routes.get("/api/window")

@@ -40,20 +40,20 @@ def next_rows(
     queue: Queue,
     label: str,
     selection: Selection,
+    decisions: list[Decision],
     *,
     like: Window | Sequence[float] | None = None,
     shown: Collection[int] = (),
 ) -> tuple[list[int], int | None]:
-    """The next page of rows that are not yet `shown`, and how many the whole queue has left.
+    """The next page of rows that are not yet `shown`, and how many the queue has left, if it ends.
 
-    `like` is a window, or the direction of an example's embedding. The random sample, the disputes and
-    the near misses are of the whole survey, and take no selection. Two of them have no count.
+    `decisions` are those about the label. `like` is a window, or the direction of an example's embedding.
+    The random sample, the disputes and the near misses are of the whole survey, and take no selection.
     """
-    decisions = session.store.decisions(label=None if queue == "disputed" else label)
     wanted = PAGE_SIZE + len(shown)
     match queue:
         case "disputed":
-            rows = sorted(set(session.disputed_rows(decisions)))
+            rows = sorted(set(session.disputed_rows(session.store.decisions())))
         case "random":
             rows = session.sample(label).unanswered(decisions, wanted)
         case "events":

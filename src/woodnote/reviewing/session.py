@@ -117,16 +117,16 @@ class Session:
     def recording(self, window: Window) -> Recording:
         return find_recording(self.results, window.file, self.audio)
 
-    def labels(self) -> tuple[str, ...]:
+    def labels(self, decisions: Iterable[Decision]) -> tuple[str, ...]:
         """The model's labels, then those that people added. Imported species are apart."""
-        used = {decision.label for decision in self.store.decisions()}
+        used = {decision.label for decision in decisions}
         return (*self.results.labels, *in_order(label for label in used if not self.has_scores(label)))
 
     def spell(self, name: str) -> str:
         """A typed name as a label: `Bird` is `birds`, and `Gibbon` is the `gibbon` already in use."""
         if self.has_scores(name):
             return name
-        return species_named(self.results, name) or checked_label(name, self.labels())
+        return species_named(self.results, name) or checked_label(name, self.labels(self.store.decisions()))
 
     def decisions_about(self, window: Window) -> list[Decision]:
         decisions = self.store.decisions(recording=window.file["recording_id"])

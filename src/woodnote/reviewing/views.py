@@ -8,6 +8,7 @@ import polars as pl
 
 from woodnote.annotations.answers import own_answers, tally, verdict, voices
 from woodnote.annotations.names import in_order, tidy
+from woodnote.annotations.store import Decision
 from woodnote.errors import with_flags
 from woodnote.recordings.discovery import storable
 from woodnote.results.presence import any_heard
@@ -47,7 +48,7 @@ def overview(session: Session, reviewer: str | None) -> Json:
                 "threshold": thresholds.get(label),
                 "model_threshold": session.folder.usual_thresholds.get(label),
             }
-            for label in (*session.labels(), *species)
+            for label in (*session.labels(decisions), *species)
         ],
     }
 
@@ -72,7 +73,7 @@ def fitted(session: Session, done: Fitted) -> Json:
     untried = tally(session.store.decisions()).keys() - {trial.label for trial in done.trials}
     notes = [f"{trial.label} {note}" for trial in done.trials for note in trial.notes]
     if untried:
-        notes.append(f"Not fitted, for lack of present or absent windows: {listed(in_order(untried))}.")
+        notes.append(f"Not fitted: {listed(in_order(untried))}.")
     return {
         "edition": session.edition,
         "model": storable(str(done.model)),
@@ -115,9 +116,10 @@ def heatmap(session: Session, label: str, site: str | None) -> Json:
     return {"first_day": date(1970, 1, 1) + timedelta(days=first), "cells": cells}
 
 
-def entries(session: Session, rows: list[int], label: str, reviewer: str) -> list[Json]:
+def entries(
+    session: Session, rows: list[int], label: str, reviewer: str, decisions: list[Decision]
+) -> list[Json]:
     """The lines of a queue. `state` is the reviewer's own answer, and `labelled` tells of anyone's."""
-    decisions = session.store.decisions(label=label)
     labelled = {decision.question for decision in decisions}
     states = {decision.question: decision.state for decision in own_answers(decisions, reviewer)}
     lines = []

@@ -4,7 +4,7 @@ import { $, nameOf, whenOf } from "./page.js";
 import { mayAnswer } from "./player.js";
 import * as queue from "./queue.js";
 import { current, state } from "./queue.js";
-import { change, get, inTurn, tell } from "./server.js";
+import { change, get, inTurn, tell, together } from "./server.js";
 
 const waiting = new Set();
 const undoable = [];
@@ -54,8 +54,9 @@ export function answer(given, { label = state.marking, stay = false } = {}) {
     const settles = isSettling && state.open.shared.has(label);
     await save({ [label]: given }, { settles });
     if (stay || (isSettling ? !settles || queue.markDisputed() : label !== state.label)) return;
-    const skipped = state.windows.findIndex((clip) => clip.isAsking);
-    if (skipped >= 0 && skipped < state.at) return queue.open(skipped);
+    // The sample goes to its first window without an answer, which may be one that was skipped.
+    const asking = state.windows.findIndex((clip) => clip.isAsking);
+    if (asking >= 0) return queue.move(asking - state.at);
     if (state.at + 1 === state.windows.length && !state.hasMore)
       $("outcome").append(" That was the last of this queue.");
     await queue.move(1);
@@ -101,5 +102,5 @@ export async function undo() {
   // A window from another queue is shown, but does not join this one's sample.
   if (index < 0) index = state.windows.unshift({ ...clip, score: null, isDrawn: false, isAsking: false }) - 1;
   await queue.open(index);
-  await Promise.all([queue.refreshOverview(), queue.refreshCheck()]);
+  await together(queue.refreshOverview(), queue.refreshCheck());
 }

@@ -20,7 +20,11 @@ export async function showFit() {
   const line = (counts) => {
     const numbers = [...Object.keys(MARKS), "disputed"].map((state) => counts[state] ?? 0);
     const choices = [new Option("Not chosen", ""), ...GROUPS.map((group) => new Option(group))];
-    const group = element("select", { name: counts.label, ariaLabel: `Group of ${counts.label}` }, ...choices);
+    const group = element(
+      "select",
+      { name: counts.label, ariaLabel: `Group of ${counts.label}` },
+      ...choices,
+    );
     return row(counts.label, numbers, counts.is_new ? group : "");
   };
   $("tally").replaceChildren(...tally.map(line));

@@ -13,7 +13,8 @@ function mark(clip, queue) {
 // In the random sample the scores stay hidden, so that they cannot sway the answers.
 export function showList({ windows, at, queue }) {
   const line = (clip, index) => {
-    const number = queue === "novel" ? clip.novelty : ["random", "disputed"].includes(queue) ? null : clip.score;
+    const number =
+      queue === "novel" ? clip.novelty : ["random", "disputed"].includes(queue) ? null : clip.score;
     return element(
       "li",
       { ariaCurrent: String(index === at), title: clip.file, value: index },
@@ -39,7 +40,8 @@ export function showLabels(view, clip) {
   const { open, labels, label, marking, queue } = view;
   $("decide").hidden = !clip;
   if (!clip) return;
-  $("question").textContent = `Do you hear ${labels.find(({ name }) => name === marking).title} in the framed window?`;
+  $("question").textContent =
+    `Do you hear ${labels.find(({ name }) => name === marking).title} in the framed window?`;
   const own = (name) => (clip.isAsking && name === label ? undefined : open?.own.get(name));
   // What others said is shown only once the listener has answered, or has come to settle it.
   const shared = (name) => (own(name) || queue === "disputed" ? open?.shared.get(name) : undefined);
@@ -62,7 +64,9 @@ export function showLabels(view, clip) {
       "div",
       { ariaCurrent: String(name === marking) },
       element("span", { className: "name", title: name }, title),
-      shared(name)?.disputed ? element("b", { className: "disputed", title: inWords(shared(name)) }, "≠") : "",
+      shared(name)?.disputed
+        ? element("b", { className: "disputed", title: inWords(shared(name)) }, "≠")
+        : "",
       ...(hasScore ? scoreBar(open.scores[name], threshold) : []),
       ...Object.keys(MARKS).map(button),
     );

@@ -5,7 +5,7 @@ import { drawHeatmap, showHeatmap } from "./heatmap.js";
 import { $, element, nameOf, whenOf } from "./page.js";
 import { labelsOnShow, showLabels, showList } from "./panels.js";
 import { openClip } from "./player.js";
-import { belongTo, change, get, post, tell } from "./server.js";
+import { belongTo, change, get, post, tell, together } from "./server.js";
 
 export const FILTERS = ["site", "since", "until", "min_score", "max_score"];
 const NEED_SCORES = ["highest", "uncertain", "events", "random"];
@@ -62,7 +62,7 @@ function rememberView() {
 export async function resume() {
   if (!state.survey) return start();
   if (!state.isLoaded) return chooseLabel(state.label);
-  await Promise.all([refreshOverview(), refreshOpen(), refreshCheck()]);
+  await together(refreshOverview(), refreshHeatmap(), refreshOpen(), refreshCheck());
 }
 
 export async function refreshOverview() {
@@ -103,7 +103,7 @@ export async function chooseLabel(label) {
   await refilter();
 }
 
-export const refilter = () => Promise.all([refreshHeatmap(), restartQueue()]);
+export const refilter = () => together(refreshHeatmap(), restartQueue());
 
 export function clearFilters() {
   for (const id of FILTERS) $(id).value = "";
@@ -178,7 +178,7 @@ async function restartQueue() {
   await refreshOverview();
   $("queue-note").textContent = describeQueue(await fetchMore());
   state.isLoaded = true;
-  await Promise.all([open(0), refreshCheck()]);
+  await together(open(0), refreshCheck());
 }
 
 async function fetchMore() {
@@ -201,7 +201,8 @@ async function fetchMore() {
 
 function describeQueue(count) {
   if (state.queue === "random") return "From all sites and scores, which stay hidden. Answer each in turn.";
-  if (state.queue === "near_misses") return "What redact would only just keep. Any answer but absent silences it.";
+  if (state.queue === "near_misses")
+    return "What redact would only just keep. Any answer but absent silences it.";
   const order = {
     highest: `highest ${state.label} score first`,
     time: "earliest first",
@@ -265,7 +266,7 @@ export function draw() {
 }
 
 export async function move(step) {
-  if (state.hasMore && state.at + FETCH_AHEAD >= state.windows.length) await fetchMore();
+  if (state.hasMore && state.at + step + FETCH_AHEAD >= state.windows.length) await fetchMore();
   if (state.windows[state.at + step]) await open(state.at + step);
 }
 
@@ -292,5 +293,5 @@ export async function applyThreshold(threshold) {
   const { label } = state;
   await change("threshold", { label, threshold }, `${threshold.toFixed(2)} as the threshold of ${label}`);
   $("outcome").append(" The report and exports now use it.");
-  await Promise.all([refreshOverview(), refreshHeatmap(), refreshCheck()]);
+  await together(refreshOverview(), refreshHeatmap(), refreshCheck());
 }

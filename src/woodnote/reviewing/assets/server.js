@@ -27,7 +27,9 @@ export async function request(path, query = {}, options = {}) {
   try {
     const signal = AbortSignal.timeout(PATIENCE_MS);
     response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { signal, ...options });
-    body = await (response.headers.get("Content-Type") === "application/json" ? response.json() : response.blob());
+    body = await (response.headers.get("Content-Type") === "application/json"
+      ? response.json()
+      : response.blob());
   } catch {
     const text = "Woodnote does not answer. Start woodnote review again, and this page goes on.";
     throw Object.assign(new Error(text), { isCut: true });
@@ -63,6 +65,12 @@ export async function change(path, body, what, verb = "saved") {
   }
 }
 
+// Unlike Promise.all, this leaves nothing running into the next turn.
+export async function together(...promises) {
+  const failed = (await Promise.allSettled(promises)).find(({ status }) => status === "rejected");
+  if (failed) throw failed.reason;
+}
+
 export function tell(outcome, problem = "") {
   turn.outcome = $("outcome").textContent = outcome;
   $("problem").textContent = problem;
@@ -78,7 +86,7 @@ export function inTurn(action) {
       if (turn.reached && $("problem").textContent) tell(turn.outcome);
     } catch (error) {
       tell(turn.outcome, error.message);
-      if (error.isCut) retryTimer ??= setTimeout(() => inTurn(retry), RETRY_MS);
+      if (error.isCut || !belonging.survey) retryTimer ??= setTimeout(() => inTurn(retry), RETRY_MS);
     }
   });
 }

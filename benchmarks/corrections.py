@@ -77,7 +77,7 @@ def saving(folder, results, truth_table, surveys):
     clips = results.windows.select("file", "^.*_score$").join(truths, on="file")
     for label in results.labels:
         known = clips.drop_nulls(label) if label in truths else clips.clear()
-        if known.is_empty() or not known[label].cast(int).any():
+        if known.is_empty() or not known[label].cast(int).sum():
             continue
         errors, widths, hits, ppi = [], [], [], []
         for seed in range(surveys):

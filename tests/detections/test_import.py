@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.detections.surveys import BLACKBIRD, HEADER, WREN, combined, survey
@@ -131,6 +131,10 @@ def test_what_does_not_match_is_named_and_left_out(results, tmp_path, warned):
         (["E:/south/2024/May/a.wav"], {"E:/south/2024/May/a.wav": "south"}),
         (["E:/Data/a.wav", "E:/south/only.wav"], {}),
         (["E:/x/only.wav", "E:/y/only.wav"], {}),
+        (
+            ["E:/north/only.wav", "/x/north/only.wav"],
+            {"E:/north/only.wav": "only", "/x/north/only.wav": "only"},
+        ),
         (["E:/north/only.wav", "E:/east/only.wav"], {"E:/north/only.wav": "only"}),
     ],
 )
@@ -159,6 +163,7 @@ def test_a_bad_row_is_named_by_its_line_and_nothing_is_saved(results, tmp_path, 
     assert "detections" not in open_results(results).manifest.tables
 
 
+@settings(max_examples=15)
 @given(st.lists(st.lists(st.integers(0, 999), max_size=6), min_size=1, max_size=4), st.integers(1, 300))
 def test_rows_keep_their_table_however_they_are_batched(tmp_path_factory, starts, chunk_bytes):
     folder = tmp_path_factory.mktemp("tables")

@@ -3,15 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
+from os.path import commonprefix
 from typing import NamedTuple
 
 from woodnote.annotations.names import tidy
 from woodnote.recordings.discovery import AUDIO_SUFFIXES
 
 _TABLE_SUFFIX = re.compile(r"(\.birdnet\..*|[._ -](results|detections|selection\.table|selections))$")
-# The folders that end both paths, and then how many of the recording's folders the path names at all.
-_Fit = tuple[int, int]
+
+
+class _Fit(NamedTuple):
+    """How many folders end both paths, how many the two share at all, and whether the ending has the site."""
+
+    ending: int
+    shared: int
+    ends_in_site: bool
 
 
 class Matches(NamedTuple):
@@ -29,7 +35,7 @@ class Recordings:
         for recording, path, site in files:
             *folders, name = _parts(path)
             self._sites.add(site := tidy(site).casefold())
-            self._by_stem[_stem(name)].append((recording, folders, {*folders, site}))
+            self._by_stem[_stem(name)].append((recording, folders, site))
 
     def match(self, paths: Iterable[str], *, of_tables: bool = False) -> Matches:
         """A path takes the one recording that fits it best, unless a path in another folder fits that too."""
@@ -38,7 +44,8 @@ class Recordings:
         for path in paths:
             *folders, name = _parts(path)
             fits = self._fits(self._table_stem(name) if of_tables else _stem(name), folders)
-            best = [recording for recording, fit in fits.items() if fit == max(fits.values())]
+            highest = max(fits.values(), default=None)
+            best = [recording for recording, fit in fits.items() if fit == highest]
             if len(best) == 1:
                 claims[best[0]][path] = fits[best[0]]
             else:
@@ -54,10 +61,11 @@ class Recordings:
         """A path that names one site is not a recording of another, even if that is its only namesake."""
         fits: dict[str, _Fit] = {}
         sites = self._sites.intersection(folders)
-        for recording, its_folders, names in self._by_stem.get(stem, ()):
+        for recording, its_folders, site in self._by_stem.get(stem, ()):
+            names = {*its_folders, site}
             if not sites or not sites.isdisjoint(names):
-                same = map(str.__eq__, reversed(folders), reversed(its_folders))
-                fit = sum(takewhile(bool, same)), len(names.intersection(folders))
+                ending = commonprefix([folders[::-1], its_folders[::-1]])
+                fit = _Fit(len(ending), len(names.intersection(folders)), site in ending)
                 fits[recording] = max(fit, fits.get(recording, fit))
         return fits
 
@@ -67,10 +75,10 @@ class Recordings:
 
 
 def _winners(fits: Mapping[str, _Fit]) -> list[str]:
-    """The paths that fit a recording best, if they lie in one folder."""
+    """The paths that fit a recording best, if they lie in one folder or all end in its site's."""
     best = max(fits.values())
     paths = [path for path, fit in fits.items() if fit == best]
-    return paths if len({tuple(_parts(path)[:-1]) for path in paths}) == 1 else []
+    return paths if best.ends_in_site or len({tuple(_parts(path)[:-1]) for path in paths}) == 1 else []
 
 
 def _parts(path: str) -> list[str]:

@@ -145,7 +145,8 @@ def _source(path: Path) -> _Source:
         return written
     if is_store(path):
         return Store(path)
-    telling = read_table(path, expected={"answer": (), "score": SCORE_NAMES, "any": (re.compile("."),)})
+    # Any heading serves as `file`, so that a table of another kind gets the message below.
+    telling = read_table(path, expected={"answer": (), "score": SCORE_NAMES, "file": (re.compile("."),)})
     if "answer" not in telling and "score" not in telling:
         raise WoodnoteError(
             f"{path} is neither a sheet with the column 'answer', nor detections with 'confidence'."

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from woodnote.annotations.names import tidy
@@ -64,7 +64,8 @@ class Recordings:
         for recording, its_folders, site in self._by_stem.get(stem, ()):
             names = {*its_folders, site}
             if not sites or not sites.isdisjoint(names):
-                ending = commonprefix([folders[::-1], its_folders[::-1]])
+                pairs = zip(reversed(folders), reversed(its_folders), strict=False)
+                ending = [name for name, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
                 fit = _Fit(len(ending), len(names.intersection(folders)), site in ending)
                 fits[recording] = max(fit, fits.get(recording, fit))
         return fits

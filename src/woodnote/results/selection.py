@@ -6,6 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from woodnote.errors import WoodnoteError
 from woodnote.results.reading import Results
@@ -63,14 +64,15 @@ class WindowTable:
     def __init__(self, results: Results, columns: Sequence[str]) -> None:
         counted = results.files.filter("counted").sort("site", "local_start_time", "file", "file_id")
         self.files = counted.unique("recording_id", keep="first", maintain_order=True)
-        self.frame = (
-            self.numbered(results.scan_classified())
-            .select("recording", pl.col("site").cast(pl.Categorical), "time", "start_s", "end_s", *columns)
-            .collect(engine="streaming")
-            .sort("recording", "start_s")
-            .with_row_index("row")
-            .rechunk()
+        scanned = self.numbered(results.scan_classified()).select(
+            "recording", "time", "start_s", "end_s", *columns
         )
+        unsorted = scanned.collect(engine="streaming")
+        order = np.argsort(_keys(unsorted), kind="stable").astype(np.uint32)
+        # A column at a time, so that the table is never held twice.
+        frame = pl.DataFrame([unsorted.drop_in_place(name).rechunk()[order] for name in unsorted.columns])
+        sites = self.files["site"].cast(pl.Categorical)[frame["recording"]]
+        self.frame = frame.insert_column(1, sites).with_row_index("row")
         self._numbers = {identity: number for number, identity in enumerate(self.files["recording_id"])}
         self._first_rows = np.searchsorted(self.frame["recording"], np.arange(self.files.height + 1))
         self._starts_s = self.frame["start_s"].to_numpy()
@@ -81,11 +83,7 @@ class WindowTable:
         column = f"{label}_score"
         if column not in self.frame:
             found = self.numbered(scores_of_windows(results, [label])).collect()
-            # One rising number for each row, to search by. No recording lasts 10^8 s.
-            keys, wanted = (
-                rows["recording"].to_numpy() * 1e8 + rows["start_s"].to_numpy()
-                for rows in (self.frame, found)
-            )
+            keys, wanted = _keys(self.frame), _keys(found)
             places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
             there = keys[places] == wanted
             searched = self.files["file_id"].is_in(searched_files(results)).to_numpy()
@@ -111,3 +109,8 @@ class WindowTable:
         first, end = self._first_rows[number : number + 2]
         row = int(first + np.searchsorted(self._starts_s[first:end], start_s))
         return row if row < end and self._starts_s[row] == start_s else None
+
+
+def _keys(windows: pl.DataFrame) -> NDArray[np.float64]:
+    """One number for each row, which rises with its `recording` and `start_s`. No recording lasts 10^8 s."""
+    return (windows["recording"] * 1e8 + windows["start_s"]).to_numpy()

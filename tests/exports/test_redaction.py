@@ -223,6 +223,15 @@ def test_equal_names_of_two_input_folders_stay_apart(analyse, out):
     assert redact(results, out).copies == ["ash/DATA/a.wav", "oak/DATA/a.wav"]
 
 
+def test_a_second_drive_leaves_the_copies_of_the_first(analyse, out, tmp_path):
+    redact(analyse({"one/a.wav": VISITED}, ["one"]), out)
+    shutil.rmtree(tmp_path / "cards" / "one")
+    assert redact(analyse({"two/a.wav": forest("birds", seed=7)}, ["two"]), out).copies == [
+        "a.wav",
+        "two/a.wav",
+    ]
+
+
 def test_the_position_leaves_headers_names_and_tables(analyse, out):
     name = "May [52.1461 4.4747]/20240501_050000_Rec_+52.1461+004.4747.wav"
     results = analyse({name: wav(VISITED, rate_hz=RATE, **HEADER), "May [52.1461 4.4747]/empty.wav": b""})

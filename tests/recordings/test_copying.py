@@ -51,7 +51,7 @@ def test_every_other_sample_stays(tmp_path, name, subtype):
     np.testing.assert_array_equal(soundfile.read(copied(tmp_path / name, tmp_path))[0], expected)
     found = write_copy(tmp_path / name, tmp_path / f"b{name}", [(0, 1)], 3, channel=2, keep_position=True)
     analysed = read_all(tmp_path / name, channel=2)[1]
-    assert found == (analysed.checksum, analysed.duration_s)
+    assert found == (analysed.checksum, analysed.duration_s, False)
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "mp3"), ("a.opus", "libopus"), ("a.m4a", "aac")])

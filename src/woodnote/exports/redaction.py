@@ -3,9 +3,10 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,9 +17,9 @@ from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.copies_folder import CopiesFolder, Copy
 from woodnote.exports.guard import Guard
 from woodnote.exports.tables import write_table
-from woodnote.exports.voices import SPANS, OtherChannels, merged, voices
+from woodnote.exports.voices import ROUNDING_S, SPANS, OtherChannels, merged, voices
 from woodnote.recordings import silences
-from woodnote.recordings.copying import is_lossy, name_of_copy, recorded_spans, write_copy
+from woodnote.recordings.copying import name_of_copy, recorded_spans, write_copy
 from woodnote.recordings.notation import without_positions
 from woodnote.results.audio_paths import find_recording
 from woodnote.results.reading import Results
@@ -60,7 +61,7 @@ class Redactor:
     def write(
         self, folder: CopiesFolder, on_progress: Callable[[float, float], None] | None = None
     ) -> Redaction:
-        files = _by_name(self.results.files, self.keep_position)
+        files = _by_name(self.results.files, folder.copies.values(), self.keep_position)
         wanted = {name: self._made_from(file) for name, file in files.items() if file["counted"]}
         if not wanted:
             raise WoodnoteError(
@@ -132,7 +133,7 @@ class Redactor:
             spans = _within(spans, recorded_spans(path))
         with folder.adding(Copy(name, file["recording_id"], made_from, spans, self.keep_position)) as partial:
             silenced = [(start_s, end_s) for start_s, end_s, _, _ in spans]
-            checksum, duration_s = write_copy(
+            copied = write_copy(
                 path,
                 partial,
                 silenced,
@@ -140,10 +141,9 @@ class Redactor:
                 channel=file["channel"],
                 keep_position=self.keep_position,
             )
-            # A file's id samples its bytes, and so may miss an edit of a few seconds. In lossy audio it
-            # does not, and there the checksum differs between computers.
-            same_sound = is_lossy(path) or checksum == file["audio_checksum"]
-            if not same_sound or abs(duration_s - file["duration_s"]) > _SAME_LENGTH_S:
+            # A file's id samples its bytes, and so may miss a short edit, unless that shifts all the rest.
+            same_sound = copied.checksum == file["audio_checksum"] or copied.intact_and_lossy
+            if not same_sound or abs(copied.duration_s - file["duration_s"]) > _SAME_LENGTH_S:
                 raise RecordingError(
                     "Its audio is not what was analysed. Analyse it into a new folder, and redact that."
                 )
@@ -188,24 +188,31 @@ def _within(spans: list[Span], recorded: silences.Spans) -> list[Span]:
         (start, end, reason, score)
         for start_s, end_s, reason, score in spans
         for start, end in silences.inside(recorded, start_s, end_s)
+        if end - start > ROUNDING_S
     ]
 
 
-def _by_name(files: pl.DataFrame, keep_position: bool) -> dict[str, File]:
-    """Each file under the path of its copy. No two are the same, even where letter case is ignored."""
+def _by_name(files: pl.DataFrame, earlier: Iterable[Copy], keep_position: bool) -> dict[str, File]:
+    """Each file under the path of its copy. No two are the same, even where letter case is ignored.
+
+    A copy stays where it is when the survey gains an input folder, as its own drive may then be absent.
+    """
     prefixes = _folder_names(files["input_folder"].unique().to_list())
+    places = {copy.recording_id: copy.name for copy in earlier if copy.has_position == keep_position}
+    is_new = ~pl.col("recording_id").is_in(list(places))
     named, taken = {}, set()
-    for file in files.sort(~pl.col("counted"), "card", "input_folder", "file").iter_rows(named=True):
+    for file in files.sort(~pl.col("counted"), is_new, "card", "input_folder", "file").iter_rows(named=True):
         card = [f"card-{file['card']}"] if (file["card"] or 1) > 1 else []
-        parts = [*prefixes[file["input_folder"]], *card, *file["file"].split("/")]
-        name = "/".join(parts if keep_position else map(_without_position, parts))
-        name = first = name_of_copy(name) if file["counted"] else name
-        number = 1
-        while name.casefold() in taken:
-            number += 1
-            name = f"same-name-{number}/{first}"
-        taken.add(name.casefold())
-        named[name] = file
+        below = name_of_copy(file["file"]) if file["counted"] else file["file"]
+        name = "/".join([*prefixes[file["input_folder"]], *card, below])
+        if not keep_position:
+            name, below = _without_position(name), _without_position(below)
+        place = places.get(file["recording_id"], "")
+        name = place if file["counted"] and f"/{place}".endswith(f"/{below}") else name
+        choices = chain([name], (f"same-name-{number}/{name}" for number in count(2)))
+        free = next(choice for choice in choices if choice.casefold() not in taken)
+        taken.add(free.casefold())
+        named[free] = file
     return named
 
 
@@ -220,6 +227,7 @@ def _folder_names(input_folders: list[str]) -> dict[str, tuple[str, ...]]:
     return paths
 
 
-def _without_position(part: str) -> str:
-    rest = without_positions(part, lambda _: "").strip()
-    return rest if rest == part or rest[:1] not in ("", ".") else f"_{rest}"
+def _without_position(path: str) -> str:
+    """A part that is left empty, or with only its ending, gets a name that is not hidden."""
+    parts = ((part, without_positions(part, lambda _: "").strip()) for part in path.split("/"))
+    return "/".join(f"_{rest}" if rest != part and rest[:1] in ("", ".") else rest for part, rest in parts)

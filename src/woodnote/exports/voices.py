@@ -39,7 +39,7 @@ SPANS = pl.Schema(
     }
 )
 _SCORE = f"{SPEECH}_score"
-_ROUNDING_S = 0.001  # windows are cut at 24 kHz, whatever the file's own rate
+ROUNDING_S = 0.001  # windows are cut at 24 kHz, whatever the file's own rate
 
 
 def voices(
@@ -153,7 +153,7 @@ def merged(spans: Iterable[pl.DataFrame], files: pl.DataFrame) -> pl.DataFrame:
         _stacked(spans)
         .join(files.select("file_id", "duration_s"), on="file_id")
         .with_columns(start.clip(0), end.clip(upper_bound="duration_s"))
-        .filter(end - start > _ROUNDING_S)
+        .filter(end - start > ROUNDING_S)
         .sort("file_id", "start_s")
         .with_columns(run=(start > end.cum_max().shift().over("file_id")).fill_null(True).cum_sum())
         .group_by("file_id", "run", maintain_order=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -46,14 +46,17 @@ _PIECE_BYTES = 1 << 20
 _PIECE_FRAMES = 1 << 15  # libsndfile's Vorbis encoder puts each piece on the stack
 
 
+class Copied(NamedTuple):
+    """The original's sound, as an analysis would find it. Lossy audio's checksum differs by computer."""
+
+    checksum: int | None
+    duration_s: float
+    intact_and_lossy: bool = False
+
+
 def name_of_copy(name: str) -> str:
     """The same name, unless its format cannot be written."""
     return name if Path(name).suffix.lower() in _ENCODINGS else f"{name}.flac"
-
-
-def is_lossy(path: Path) -> bool:
-    encoding = _ENCODINGS.get(path.suffix.lower())
-    return encoding is None or encoding[0] in ("OGG", "MP3")
 
 
 def recorded_spans(path: Path) -> Spans:
@@ -66,11 +69,10 @@ def recorded_spans(path: Path) -> Spans:
 
 def write_copy(
     path: Path, copy: Path, silenced: Spans, length_s: float, *, channel: int, keep_position: bool
-) -> tuple[int | None, float]:
+) -> Copied:
     """Copy the recording to a new file, in the format that the name `copy` ends in.
 
-    Whatever lies past `length_s` is silenced too. Returns the original's checksum in `channel` and its
-    duration, as an analysis would find them.
+    Whatever lies past `length_s` is silenced too.
     """
     with open_decoder(path) as decoder, open_bytes(path) as file:
         frames = in_frames([*silenced, (length_s, FOR_EVER_S)], decoder.sample_rate)
@@ -87,14 +89,15 @@ def write_copy(
             if isinstance(source, WavDecoder):
                 checksum = _copy_wav(source, keeper, quiet, target, min(channel, source.channels) - 1)
                 if source is decoder:
-                    return checksum, source.claimed_frames / source.sample_rate
+                    return Copied(checksum, source.claimed_frames / source.sample_rate)
             elif read_at(file, flac_start, 4) == b"fLaC":
                 _copy_flac(source, keeper, quiet, target, flac_start)
             else:
                 _encode(source, quiet, target, *_ENCODINGS[copy.suffix.lower()], _comment(keeper))
         stream = AudioStream(decoder, channel)
         deque(stream.blocks(), maxlen=0)
-        return stream.checksum, stream.duration_s
+        lossy = path.suffix.lower() not in _ENCODINGS or _ENCODINGS[path.suffix.lower()][0] in ("OGG", "MP3")
+        return Copied(stream.checksum, stream.duration_s, lossy and not stream.problem)
 
 
 def _stretches(decoder: Decoder) -> list[list[int]]:

@@ -11,7 +11,8 @@ STILL_NIGHT = 3
 def rise_db(site, hour, low_hz, high_hz):
     """The level of a band above that of a still night."""
     bins = slice(low_hz * 1024 // 24_000, high_hz * 1024 // 24_000)
-    heard, still = (power_spectrogram(soundscape(site, at))[:, bins].sum() for at in (hour, STILL_NIGHT))
+    sounds = soundscape(site, hour), soundscape(FOREST, STILL_NIGHT)
+    heard, still = (power_spectrogram(sound)[:, bins].sum() for sound in sounds)
     return 10 * np.log10(heard / still)
 
 
@@ -20,7 +21,7 @@ def rise_db(site, hour, low_hz, high_hz):
     [
         (FOREST, 6, (2000, 8000), (200, 1200)),
         (FOREST, 23, (4000, 11_000), (200, 3000)),
-        (ROADSIDE, 17, (100, 2000), (11_500, 12_000)),
+        (ROADSIDE, 18, (100, 2000), (11_500, 12_000)),
     ],
     ids=["dawn chorus", "night insects", "road"],
 )

@@ -89,6 +89,11 @@ def _labels(parts: Parts) -> str:
         text += f" Labels were grouped as {listed(groups)}."
     if parts.survey.of_kind("scene"):
         text += " A window's scene names which of birds, insects and people it held."
+    if results.manifest.species:
+        text += (
+            " Species are detections imported from another tool. Each was assigned to the window that holds "
+            "its middle, and only recordings that the tool had analysed were counted."
+        )
     return text
 
 

@@ -10,6 +10,7 @@ from woodnote.stats.checks import Check, check_answers
 from woodnote.stats.contrasts.conclusions import Conclusions, conclusions
 from woodnote.stats.corrections import Correction, read_samples
 from woodnote.stats.deployments import sun_table
+from woodnote.stats.disturbance import Disturbance, disturbance
 from woodnote.stats.estimates import estimate
 from woodnote.stats.gain import gain_caution
 from woodnote.stats.summaries import Measure
@@ -31,6 +32,7 @@ class Parts:
     sun: pl.DataFrame
     dawns_h: dict[str, float]
     verdict_totals: pl.DataFrame
+    disturbance: Disturbance | None
     gain_caution: str | None
     weather: Weather | None
     checks: dict[str, Check]
@@ -52,6 +54,7 @@ class Parts:
             sun=sun,
             dawns_h=dawns_h,
             verdict_totals=disagreement.verdict_totals(survey),
+            disturbance=disturbance(survey),
             gain_caution=gain_caution(results.files.filter("counted")),
             weather=weather,
             checks={name: check_answers(each, results.thresholds[name]) for name, each in samples.items()},

@@ -14,6 +14,7 @@ from woodnote.reporting.findings import findings
 from woodnote.reporting.methods import methods
 from woodnote.reporting.pages import write_page
 from woodnote.reporting.parts import Parts
+from woodnote.reporting.species import species_section
 from woodnote.results.reading import Results
 from woodnote.stats import daylight
 from woodnote.stats.summaries import TRACE_SHARE
@@ -47,6 +48,7 @@ def write_report(
         daylight=daylight,
         comparison_name=comparisons.name,
         findings=findings(parts),
+        species=species_section(results),
         methods=methods(parts),
         version=woodnote.__version__,
         payload=payload.pack(frames, facts),

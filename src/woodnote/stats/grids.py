@@ -51,7 +51,7 @@ def cell_start(width: pl.Expr) -> pl.Expr:
 
 def in_cells(timed: pl.DataFrame, site_widths: pl.DataFrame) -> pl.DataFrame:
     """Add the `date` and the first `minute` of the day of the cell that each row falls in."""
-    width = pl.col("site").replace_strict(site_widths["site"], site_widths["width"], return_dtype=pl.Int32)
+    width = timed.select("site").join(site_widths, on="site", how="left", maintain_order="left")["width"]
     return timed.with_columns(DATE, minute=MINUTE_OF_DAY // width * width)
 
 

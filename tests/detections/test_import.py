@@ -9,7 +9,7 @@ from woodnote import import_files, open_results
 from woodnote.detections import forms
 from woodnote.detections.matching import Recordings
 from woodnote.errors import WoodnoteError
-from woodnote.results.species import scan_detections, searched_files, species_of
+from woodnote.results.species import scan_detections, searched_files, species_of, with_species
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
 NAMES = "Turdus merula,Eurasian Blackbird"
@@ -187,6 +187,18 @@ def test_recordings_added_later_are_not_searched_and_the_rest_stays(results, tmp
     write_results(results.path, [recording("oak/day4.wav")])
     assert (len(stored(results)), searched(results)) == (1, ["oak/day1.wav"])
     assert list(species_of(open_results(results))) == [WREN[0]]
+
+
+@pytest.mark.parametrize("folder", ["/a-backup", "/z-backup"])
+def test_a_copy_that_comes_later_neither_hides_nor_doubles_detections(results, tmp_path, folder):
+    table = combined(tmp_path / "all.csv", [("oak/day1.wav", 0, WREN, 0.5)])
+    import_files(table, results)
+    identity = results.files["recording_id"][0]
+    write_results(results.path, [recording("oak/day1.wav", input_folder=folder, recording_id=identity)])
+    for _ in range(2):
+        windows = with_species(open_results(results), WREN).scan_classified().collect()
+        assert (windows.height, windows[WREN[0]].sum()) == (12, 1)
+        import_files(table, results)
 
 
 def test_birdnets_own_tables_are_read_whole(shared, tmp_path):

@@ -10,7 +10,7 @@ from woodnote.detections.matching import Recordings
 from woodnote.errors import WoodnoteError, warn
 from woodnote.results.batches import file_batches
 from woodnote.results.reading import Results
-from woodnote.results.species import IMPORTED, Detections
+from woodnote.results.species import IMPORTED, Detections, recordings_of
 from woodnote.tables.values import quoted
 from woodnote.wording import counted
 
@@ -23,8 +23,8 @@ def joined_to(results: Results, sources: Sequence[Source], *, complete: bool) ->
     """`complete` says that the tables cover every recording of the sites that they name."""
     rows = read_detections(sources)
     matched = _recordings(results, sources, rows)
-    files = results.files.filter(pl.col("status") != "skipped").select("recording_id", "file_id", "site")
-    searched = files.filter(pl.col("recording_id").is_in(matched["recording_id"].implode()))
+    files = recordings_of(results).filter(file_id=pl.col("original"))
+    searched = files.join(matched, on="file_id", how="semi")
     if complete:
         searched = files.filter(pl.col("site").is_in(searched["site"].implode()))
     named = pl.coalesce("scientific", "common").is_not_null()
@@ -32,10 +32,8 @@ def joined_to(results: Results, sources: Sequence[Source], *, complete: bool) ->
     names = _labels(results, rows.select("scientific", "common").unique(maintain_order=True))
     rows = (
         rows.join(names, on=["scientific", "common"], nulls_equal=True)
-        .group_by("recording_id", "start_s", "end_s", "label")
+        .group_by("file_id", "start_s", "end_s", "label")
         .agg(pl.max("score"))
-        .join(files.select("recording_id", "file_id"), on="recording_id")
-        .drop("recording_id")
     )
     species = dict(
         names.sort(pl.col("name") != pl.col("label"), "name")
@@ -46,10 +44,10 @@ def joined_to(results: Results, sources: Sequence[Source], *, complete: bool) ->
 
 
 def _recordings(results: Results, sources: Sequence[Source], rows: pl.DataFrame) -> pl.DataFrame:
-    """The `recording_id` of each `table` and `path`. A table that names no path goes by its own name."""
-    files = results.files.filter(pl.col("status") != "skipped")
+    """The `file_id` of each `table` and `path`. A table that names no path goes by its own name."""
+    files = recordings_of(results)
     path = pl.concat_str("input_folder", "file", separator="/")
-    recordings = Recordings(files.select("recording_id", path, "site").iter_rows())
+    recordings = Recordings(files.select("original", path, "site").iter_rows())
     tables = pl.DataFrame({"table": range(len(sources))}, schema={"table": pl.Int64})
     claims = tables.join(rows.select("table", "path").unique(), on="table", how="left")
     places = [source.path.resolve() for source in sources]
@@ -76,7 +74,7 @@ def _recordings(results: Results, sources: Sequence[Source], rows: pl.DataFrame)
     if problems:
         warn(f"Left out the detections of {counted(len(problems), 'file')}: {listed}. {remedy}")
     identity = pl.col("whole").replace_strict(found, default=None)
-    return claims.select("table", "path", recording_id=identity).drop_nulls("recording_id")
+    return claims.select("table", "path", file_id=identity).drop_nulls("file_id")
 
 
 def _labels(results: Results, names: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ A detection belongs to the window that holds its middle. A long one also fills t
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,18 +63,42 @@ def species_named(results: Results, typed: str) -> str | None:
     return (by_name | {label_key(label): label for label in species}).get(key)
 
 
+def recordings_of(results: Results) -> pl.DataFrame:
+    """The analysed files, with the `original` that counts for each: itself, unless it is a copy."""
+    files = results.files.filter(pl.col("status") != "skipped")
+    starts = files.select(copy_of="file_id", original_start="start_clock")
+    # A clip of a recording is a copy too, but its seconds are not the recording's.
+    is_aligned = pl.col("start_clock").eq_missing(pl.col("original_start"))
+    original = pl.coalesce(pl.when(is_aligned).then("copy_of"), "file_id")
+    return files.join(starts, on="copy_of", how="left").with_columns(original=original)
+
+
 def scan_detections(results: Results, file_ids: Collection[str] | None = None) -> pl.LazyFrame:
-    return _scan(results, DETECTIONS, file_ids)
+    """The stored rows. A file that was found after the import has those of its copy."""
+    if DETECTIONS.name not in results.manifest.tables:
+        return scan_parts(results.path, DETECTIONS, [])
+    heirs = _sources(results).filter(pl.col("source") != pl.col("file_id"))
+    if file_ids is not None:
+        heirs = heirs.filter(pl.col("file_id").is_in(list(file_ids)))
+    own = results._stored(DETECTIONS.name, file_ids)
+    inherited = results._stored(DETECTIONS.name, heirs["source"].to_list()).drop("file")
+    inherited = inherited.rename({"file_id": "source"}).join(heirs.lazy(), on="source")
+    return pl.concat([own, inherited.select(own.collect_schema().names())])
 
 
 def searched_files(results: Results) -> list[str]:
-    return _scan(results, SEARCHED, None).select("file_id").collect()["file_id"].to_list()
+    return _sources(results)["file_id"].to_list() if SEARCHED.name in results.manifest.tables else []
 
 
-def _scan(results: Results, table: Table, file_ids: Collection[str] | None) -> pl.LazyFrame:
-    if table.name not in results.manifest.tables:
-        return scan_parts(results.path, table, [])
-    return results._stored(table.name, file_ids)
+@lru_cache(maxsize=1)
+def _sources(results: Results) -> pl.DataFrame:
+    """Each searched `file_id` and `file`, with the `source` under whose id its detections are stored."""
+    marked = results._stored(SEARCHED.name, None).select("file_id").collect()
+    files = recordings_of(results).select("file_id", "file", "original")
+    stored = files.join(marked, on="file_id", how="semi")
+    originals = stored.group_by(file_id="original").agg(source=pl.min("file_id"))
+    heirs = files.join(marked, on="file_id", how="anti").join(originals, on="file_id")
+    return pl.concat([stored.with_columns(source="file_id"), heirs]).drop("original")
 
 
 def scores_of_windows(results: Results, labels: Collection[str]) -> pl.LazyFrame:

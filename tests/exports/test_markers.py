@@ -13,7 +13,7 @@ from tests.results.factory import make_results, make_settings, recording
 from tests.reviewing.forest import noise, with_audio
 from woodnote.annotations.read import read_labels
 from woodnote.errors import WoodnoteError
-from woodnote.recordings.identity import recording_id
+from woodnote.recordings.fingerprints import bytes_id
 
 BIRDS = [0.9, 0.6, 0.1, 0.7] + [0] * 8
 
@@ -144,7 +144,7 @@ def test_a_time_expanded_file_has_the_times_that_other_programs_show(tmp_path, t
         rows.file,
         sample_rate=80_000,
         size_bytes=path.stat().st_size,
-        recording_id=recording_id(path, rows.file.start_clock),
+        recording_id=bytes_id(path, rows.file.start_clock),
     )
     to = woodnote.export(make_results(tmp_path / "results", [replace(rows, file=file)]), table, path.parent)
     band = "\t0\t1200" * (table == "raven")

@@ -23,8 +23,6 @@ from woodnote.recordings.metadata import NAME_AND_CONFIG, NO_SOURCE
 if TYPE_CHECKING:
     from woodnote.analysis.rows import FileRow
 
-recording_id = bytes_id
-
 SUFFIX = r"\.[^./]*$"
 # The sources of a start that need no header.
 FROM_NAME = (NO_SOURCE, names.SOURCE, NAME_AND_CONFIG)

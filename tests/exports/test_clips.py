@@ -75,7 +75,7 @@ def test_clips_pass_over_voices_and_silence_them_in_the_surroundings(spoken, tmp
     index = pl.read_csv(to / "clips.csv")
     assert index.select("label", "start_s", "silenced_s").rows() == [("birds", 15, 2), ("birds", 25, 0)]
     assert_only_voices_are_missing(index, to, tmp_path)
-    assert "left out 4 clips and silenced parts of 1 clip." in warned[-1]
+    assert "left out 3 clips and silenced parts of 1 clip." in warned[-1]
 
 
 def test_the_clips_of_events_keep_what_is_left_of_the_peak(spoken, tmp_path):
@@ -104,3 +104,10 @@ def test_voices_stay_only_where_they_are_asked_for(spoken, tmp_path, asked):
     whole, rate_hz = soundfile.read(tmp_path / "cards" / "oak" / "a.wav")
     np.testing.assert_array_equal(soundfile.read(clip)[0], whole[5 * rate_hz : 10 * rate_hz])
     assert clip.parent.name == ("rain" if "keep_voices" in asked else "speech")
+
+
+def test_clips_are_found_below_any_number_of_voices(tmp_path):
+    scores = {"birds": np.linspace(0.99, 0.6, 12), "speech": [1] * 10 + [0, 0], "rain": [0] * 11 + [1]}
+    results = make_results(tmp_path / "results", [with_audio(tmp_path / "cards", scores=scores)])
+    index = pl.read_csv(woodnote.export(results, "clips", tmp_path / "out", limit=1) / "clips.csv")
+    assert index.select("label", "start_s").rows() == [("birds", 55), ("rain", 55)]

@@ -15,6 +15,7 @@ from woodnote.errors import WoodnoteError
 from woodnote.results.audio_paths import as_analysed
 from woodnote.results.labels_file import find_store
 from woodnote.results.selection import Selection
+from woodnote.results.species import Detections, save_detections
 from woodnote.stats import events as module
 from woodnote.stats.events import answers_table, events, unchecked_peaks
 
@@ -188,3 +189,27 @@ def test_the_queue_asks_once_for_each_run_whatever_is_answered(tmp_path, monkeyp
             assert after["status"].is_in(list(expected)).sum() == states.count(state)
 
     check()
+
+
+def test_an_imported_species_has_events_by_either_name(tmp_path):
+    results = make_results(tmp_path / "results", [saw("oak/a.wav", [0.9, 0, 0, 0])], SETTINGS)
+    [file_id] = results.files["file_id"]
+    spans = {"start_s": [3.0, 6.0, 15.0], "end_s": [6.0, 9.0, 18.0], "score": [0.8, 0.9, 0.95]}
+    rows = pl.DataFrame(spans).cast({"score": pl.Float32})
+    rows = rows.with_columns(
+        file_id=pl.lit(file_id), label=pl.lit("Strix aluco"), window_s=pl.Series([0.0, 5, 15])
+    )
+    save_detections(results.path, Detections(rows, [file_id], {"Strix aluco": "Tawny Owl"}), fresh=False)
+    answer(results, "oak/a.wav", 15, "absent", label="Strix aluco")
+    answer(results, "oak/a.wav", 0, "present", label="Strix aluco")
+    assert exported(results, "label", "status", "start_s", "end_s", label="tawny owl") == [
+        ("Strix aluco", "confirmed", 0, 10),
+        ("Strix aluco", "rejected", 15, 20),
+    ]
+    assert exported(results, "label") == [("chainsaw",)]
+    history = pl.read_csv(
+        woodnote.export(results, "history", tmp_path / "h.csv", site="oak", since="2024-05-01")
+    )
+    assert history["y.1"].to_list() == [1]
+    listed = pl.read_csv(woodnote.export(results, "detections", tmp_path / "d.csv", without="chainsaw"))
+    assert listed["start_s"].to_list() == [6, 15]

@@ -18,6 +18,8 @@ _TABLES = {
     "hourly, daily": "Shares of time and mean indices for each site.",
     "deployments": "The effort of each recorder.",
     "events": "Where and when each label was heard, the most certain first.",
+    "detections": "Imported species, with what Woodnote heard beside them.",
+    "history": "Species by site and occasion, for occupancy models.",
     "raven, audacity": "A folder of marker files for those programs.",
     "clips": "A folder of WAV files of the most certain windows.",
     "labels": "People's answers from review.",
@@ -29,6 +31,7 @@ _TABLES = {
 _SECTIONS = {
     "Options": ("table", "to", "help"),
     "Which rows": ("site", "since", "until", "label", "min_score", "max_score", "limit", "by"),
+    "Species": ("without", "occasion_days"),
     "Audio": ("with_clips", "surroundings_s", "keep_voices", "audio"),
     "People's answers": ("labels", "ignore_answers", "reviewer"),
     "Sites, clocks and thresholds": tuple(field.name for field in fields(options.Reading)),
@@ -61,7 +64,9 @@ class _Export(WeatherFlags, options.Reading):
     site: Annotated[str | None, _option("--site", "NAME", "Only this site.")] = None
     since: Annotated[str | None, _option("--since", "TIME", "From this time, on the site's clock.")] = None
     until: Annotated[str | None, _option("--until", "TIME", "Up to this time, or this date's end.")] = None
-    label: Annotated[list[str] | None, _option("--label", "NAME", "Only this label. Repeatable.")] = None
+    label: Annotated[
+        list[str] | None, _option("--label", "NAME", "Only this label or species; repeatable.")
+    ] = None
     min_score: Annotated[float | None, _option("--min-score", "S", "From this score, not by threshold.")] = (
         None
     )
@@ -73,6 +78,13 @@ class _Export(WeatherFlags, options.Reading):
         _option("--limit", "N", "For each label. By default all events, and 100 clips or sampled windows."),
     ] = None
     by: Annotated[str | None, _option("--by", "COLUMN", "Shares by a column of the sites table.")] = None
+    without: Annotated[
+        list[str] | None,
+        _option("--without", "NAME", "Leave out windows with this label or group; repeatable."),
+    ] = None
+    occasion_days: Annotated[
+        int | None, _option("--occasion-days", "N", "Days in each occasion of a history; default 1.")
+    ] = None
     with_clips: Annotated[bool, _option("--with-clips", None, "Add the audio of events or the sample.")] = (
         False
     )
@@ -91,6 +103,6 @@ class _Export(WeatherFlags, options.Reading):
 @takes(_Export)
 def export(given: _Export) -> None:
     """Write results in a form that other tools open."""
-    given.label = given.label or None
+    given.label, given.without = given.label or None, given.without or None
     woodnote.export(**vars(given))
     say(f"Wrote {given.to}")

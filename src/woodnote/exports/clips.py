@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,12 +17,12 @@ from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.guard import Guard
 from woodnote.exports.request import Request
 from woodnote.exports.tables import is_exported_table, write_table
-from woodnote.exports.voices import SPANS, voices
+from woodnote.exports.voices import SPANS, SPEECH, voices
 from woodnote.recordings.audio import open_audio
 from woodnote.recordings.silences import in_frames, inside
 from woodnote.results.audio_paths import find_recording
 from woodnote.results.batches import file_batches
-from woodnote.stats.events import CERTAINTY, NOT_REJECTED, chosen_files
+from woodnote.stats.events import NOT_REJECTED, RANK, chosen_files
 from woodnote.storage import writing
 from woodnote.wording import counted
 
@@ -29,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 USUAL_LIMIT = 100
 MAX_SURROUNDINGS_S = 60.0
+# Voices are looked for in this many times more windows than are wanted, and again if too few are left.
+_DEEPER = 8
 INDEX = "clips.csv"
 _COLUMNS = (
     "clip",
@@ -180,28 +183,44 @@ def _remove(clips: Collection[Path], folder: Path) -> None:
 
 
 def _best(request: Request, limit: int) -> pl.DataFrame:
-    """Confirmed windows come first, then the highest scores. A further one makes up for each with a voice."""
+    """Each label's most certain windows, with a further one for each of them that may hold a voice."""
+    labels = tuple(label for label in request.labels if label != SPEECH or label in request.with_voices)
+    labels = labels or request.labels
+    if labels != request.labels:
+        _log.info(f"Clips of {SPEECH} are written only with `label='{SPEECH}'` or `keep_voices=True`.")
+    depth, best = limit, []
+    while labels:
+        depth *= _DEEPER
+        rows, totals = _most_certain(replace(request, labels=labels), depth)
+        spans = _voices(request, rows["file_id"].unique().to_list())
+        rows = rows.with_columns(clear=_silenced_s(request, rows, spans, "start_s", "end_s") == 0)
+        clear = Counter(rows.filter("clear")["label"])
+        short = tuple(label for label in labels if clear[label] < limit and totals[label] > depth)
+        for label in labels:
+            if label not in short and totals[label] > limit:
+                warn(
+                    f"{label}: the {limit:,} most certain of {totals[label]:,} windows. `limit=` gives more."
+                )
+        place = pl.when("clear").then(pl.col("clear").cum_sum()).otherwise(pl.int_range(pl.len()) + 1)
+        best.append(rows.filter(place.over("label") <= limit, ~pl.col("label").is_in(short)))
+        labels = short
+    return pl.concat(best).sort("label", maintain_order=True)
+
+
+def _most_certain(request: Request, count: int) -> tuple[pl.DataFrame, Counter[str]]:
+    """The first `count` windows of each label, and how many it has."""
 
     def first(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.sort("label", CERTAINTY, -pl.col("score"), "file_id", "start_s", nulls_last=True)
-        among_all, among_clear = (
-            each.cum_sum().over("label") for each in (pl.col("label").is_not_null(), pl.col("clear"))
-        )
-        return rows.filter(pl.when("clear").then(among_clear).otherwise(among_all) <= limit)
+        rows = rows.filter(RANK.top_k(count).min().over("label") <= RANK)
+        rows = rows.sort(-RANK, "file_id", "start_s")
+        return rows.filter(pl.int_range(pl.len()).over("label") < count)
 
-    files = chosen_files(request.results, request.selection)
-    spans = _voices(request, files["file_id"].to_list())
     best, totals = [], Counter[str]()
-    for file_ids in file_batches(files):
+    for file_ids in file_batches(chosen_files(request.results, request.selection)):
         found = request.detections(file_ids).filter(NOT_REJECTED)
-        near = spans.filter(pl.col("file_id").is_in(file_ids))
-        found = found.with_columns(clear=_silenced_s(request, found, near, "start_s", "end_s") == 0)
         totals.update(dict(found["label"].value_counts().rows()))
         best.append(first(found))
-    for label in request.labels:
-        if totals[label] > limit:
-            warn(f"{label}: the {limit:,} most certain of {totals[label]:,} windows. `limit=` gives more.")
-    return first(pl.concat(best))
+    return first(pl.concat(best)), totals
 
 
 def clip_name(window: dict[str, Any]) -> str:

@@ -20,7 +20,9 @@ from woodnote.sites.clocks import seconds
 STATUS = pl.Enum(["confirmed", "disputed", "unchecked", "unsure", "doubtful", "rejected"])
 NOT_REJECTED = pl.col("status") != "rejected"
 # The model's score says more than that nobody could tell.
-CERTAINTY = pl.col("status").replace("unsure", "unchecked")
+_CERTAINTY = pl.col("status").replace("unsure", "unchecked")
+# The higher, the more certain: by status, and then by score.
+RANK = pl.col("score").fill_null(0) - 2 * _CERTAINTY.to_physical().cast(pl.Float64)
 
 # Recorders on a continuous schedule pause for a few seconds between files.
 LONGEST_PAUSE_S = 10
@@ -134,8 +136,7 @@ def events(
         table = table.filter(pl.col("end_time") > selection.since)
     if selection.until:
         table = table.filter(pl.col("time") < selection.until)
-    order = [CERTAINTY, -pl.col("score"), -pl.col("windows").cast(pl.Int64), "time", "file", "start_s"]
-    return table.sort([*order, "label"], nulls_last=True)
+    return table.sort(-RANK, "time", "file", "start_s", "label", nulls_last=True)
 
 
 def unchecked_peaks(
@@ -212,11 +213,9 @@ def _runs(found: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
     rows = pl.concat(
         [kept, rows.filter(~NOT_REJECTED).join(kept, on="event", how="anti", maintain_order="left")]
     )
-    # Confirmed windows outrank disputed ones, and those any score.
-    rank = pl.col("score").fill_null(0) - 2 * CERTAINTY.to_physical().cast(pl.Float64)
     runs = (
         rows.with_row_index()
-        .with_columns(rank=rank, confirmed=pl.col("status") == "confirmed", kept=NOT_REJECTED)
+        .with_columns(rank=RANK, confirmed=pl.col("status") == "confirmed", kept=NOT_REJECTED)
         .group_by("event")
         .agg(
             pl.max("score"),
@@ -234,7 +233,7 @@ def _runs(found: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
         *peak[runs["first"] + runs["peak"]],
     )
     rejected_windows = pl.col("rejected_windows").fill_null(0)
-    is_doubtful = (CERTAINTY == "unchecked") & (pl.col("rejected_score") >= pl.col("score"))
+    is_doubtful = (_CERTAINTY == "unchecked") & (pl.col("rejected_score") >= pl.col("score"))
     return (
         runs.join(rejected, on="event", how="left")
         .with_columns(

@@ -19,6 +19,7 @@ from woodnote.exports.markers import write_audacity, write_raven
 from woodnote.exports.request import Request
 from woodnote.exports.shares import shares_table
 from woodnote.exports.sheet import write_sheet
+from woodnote.exports.species import detections_table, history_table
 from woodnote.exports.tables import table_rows, write_table
 from woodnote.exports.voices import SPEECH
 from woodnote.exports.weather import weather_table
@@ -27,6 +28,7 @@ from woodnote.results.audio_paths import audio_folder
 from woodnote.results.labels_file import find_store, follow_recordings
 from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
+from woodnote.results.species import species_named, with_species
 from woodnote.stats.deployments import deployments_table
 from woodnote.stats.events import chosen_files
 from woodnote.tables.dates import has_time_of_day, parse_times
@@ -46,6 +48,8 @@ class _Export(ReadingOptions, WeatherOptions):
     label: str | Iterable[str] | None = None
     min_score: float | None = None
     max_score: float | None = None
+    without: str | Iterable[str] | None = None
+    occasion_days: int | None = None
     by: str | None = None
     limit: int | None = None
     with_clips: bool = False
@@ -83,9 +87,13 @@ def export(given: _Export) -> Path:
     site, since, until
         Only this site and period, on the site's clock. A date alone is that whole day.
     label
-        Only this label, or these.
+        Only this label, or these. An imported species is one, by its scientific or common name.
     min_score, max_score
         Choose windows by these scores, and not by the label's threshold.
+    without
+        Leave out the detections and the effort of windows in which this label or group was heard, or these.
+    occasion_days
+        The days in each occasion of a history. By default 1.
     by
         A column of the sites table. The shares are then given for its levels, and not for each site.
     limit
@@ -160,13 +168,16 @@ def _time(given: datetime | str | None, option: str) -> datetime | None:
 
 def _request(given: _Export, kind: _Kind, selection: Selection) -> Request:
     """Where answers count, so does a label that only people gave."""
-    results = given.open(given.folder)
+    names = _names(given.label)
+    results = with_species(given.open(given.folder), names)
     decisions = _decisions(results, given.labels) if "labels" in kind.options else []
     known = results.labels
     if "ignore_answers" in kind.options and not given.ignore_answers:
-        known += in_order({d.label for d in decisions if d.state == "present"}.difference(known))
-    names = [given.label] if isinstance(given.label, str) else given.label or ()
-    named = tuple(dict.fromkeys(_label(name, known) for name in names))
+        confirmed = {decision.label for decision in decisions if decision.state == "present"}
+        known += in_order(confirmed.difference(known, results.manifest.species))
+    named = tuple(
+        dict.fromkeys(species_named(results, name) or _label(name, known, results) for name in names)
+    )
     labels = named or known
     return Request(
         results,
@@ -187,10 +198,15 @@ def _decisions(results: Results, path: Path | str | None) -> list[Decision]:
     return store.decisions()
 
 
-def _label(name: str, known: tuple[str, ...]) -> str:
+def _names(given: str | Iterable[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _label(name: str, known: tuple[str, ...], results: Results) -> str:
     label = checked_label(name, known)
     if label not in known:
-        raise WoodnoteError(f"These results have no label {label!r}. Use one of: {', '.join(known)}.")
+        choices = ", ".join(known) + ", or an imported species" * bool(results.manifest.species)
+        raise WoodnoteError(f"These results have no label {label!r}. Use one of: {choices}.")
     return label
 
 
@@ -237,8 +253,18 @@ def _sample(request: Request, given: _Export) -> None:
         limit=given.limit,
         with_clips=given.with_clips,
         surroundings_s=given.surroundings_s,
-        labels_file=given.labels,
     )
+
+
+def _detections(request: Request, given: _Export) -> pl.LazyFrame:
+    return detections_table(request, named=bool(given.label), without=_names(given.without))
+
+
+def _history(request: Request, given: _Export) -> None:
+    rows = history_table(
+        request, named=bool(given.label), without=_names(given.without), occasion_days=given.occasion_days
+    )
+    write_table(rows.lazy(), request.to, results=request.results)
 
 
 def _shares(request: Request, given: _Export) -> pl.DataFrame:
@@ -252,6 +278,7 @@ def _labels(request: Request, given: _Export) -> None:
 
 _PLACE_AND_TIME = ("site", "since", "until")
 _OF_DETECTIONS = (*_PLACE_AND_TIME, "label", "min_score", "max_score", "audio", "labels", "ignore_answers")
+_OF_SPECIES = (*_PLACE_AND_TIME, "label", "min_score", "labels", "without")
 _OF_CLIPS = ("limit", "surroundings_s", "keep_voices")
 _OF_WEATHER = (*_PLACE_AND_TIME, *(field.name for field in fields(WeatherOptions)))
 _KINDS = {
@@ -263,6 +290,8 @@ _KINDS = {
     "deployments": _Kind((), lambda request, _: deployments_table(request.results)),
     "weather": _Kind(_OF_WEATHER, lambda request, given: weather_table(request.results, given)),
     "events": _Kind((*_OF_DETECTIONS, *_OF_CLIPS, "with_clips"), _events),
+    "detections": _Kind((*_OF_SPECIES, "max_score"), _detections),
+    "history": _Kind((*_OF_SPECIES, "ignore_answers", "occasion_days"), _history),
     "raven": _Kind(_OF_DETECTIONS, lambda request, _: write_raven(request)),
     "audacity": _Kind(_OF_DETECTIONS, lambda request, _: write_audacity(request)),
     "clips": _Kind((*_OF_DETECTIONS, *_OF_CLIPS), _clips),

@@ -5,7 +5,7 @@ import pytest
 
 from tests.detections.surveys import BLACKBIRD, HEADER, WREN, combined, survey
 from tests.stats.listeners import answer_sample, decisions_about, sample_of, save
-from woodnote import import_files, open_results
+from woodnote import export, import_files, open_results
 from woodnote.errors import WoodnoteError
 from woodnote.exports.request import Request
 from woodnote.exports.species import detections_table, history_table
@@ -132,3 +132,12 @@ def test_peoples_answers_overrule_the_scores(results):
     assert history(results)[0] == (1, 0, 1)
     table = detections_table(request(results, LABEL), named=True).collect()
     assert table["status"].to_list() == ["unchecked"] * 3 + ["rejected", "confirmed"]
+
+
+def test_a_species_goes_by_its_common_name_through_a_sheet_to_its_corrected_share(results, tmp_path):
+    sheet = export(results, "sample", tmp_path / "sheet.csv", label=BLACKBIRD[1])
+    answer = pl.when(file="oak/day1.wav").then(pl.lit("yes")).otherwise(pl.lit("no"))
+    pl.read_csv(sheet).with_columns(answer=answer).write_csv(sheet)
+    import_files(sheet, results)
+    shares = pl.read_csv(export(results, "shares", tmp_path / "shares.csv", label=BLACKBIRD[1]))
+    assert shares.select("label", "share", "corrected_share").row(0) == (LABEL, 3 / 60, 12 / 60)

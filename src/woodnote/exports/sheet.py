@@ -38,7 +38,6 @@ def write_sheet(
     limit: int | None = None,
     with_clips: bool = False,
     surroundings_s: float | None = None,
-    labels_file: Path | str | None = None,
 ) -> None:
     """The next `limit` windows that review's sample would ask about, for each label. No score is shown."""
     results, limit = request.results, USUAL_LIMIT if limit is None else limit

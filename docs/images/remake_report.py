@@ -16,8 +16,8 @@ import woodnote
 
 PICTURE = Path(__file__).with_name("report.png")
 MAX_BYTES = 250_000
-# The findings, the comparison and the first calendar, without what lies between them.
-HIDDEN = """nav, #limits, #contrast-table, figcaption, main > :not(#overview, #comparisons, #days),
+# The findings, the comparison and the shares, without what lies between them.
+HIDDEN = """nav, #limits, #contrast-table, figcaption, main > :not(#overview, #comparisons, #heard),
 section > :is(h2, .lede, .controls) { display: none }"""
 
 
@@ -28,7 +28,7 @@ def photograph(report: Path) -> Image.Image:
         page.goto(report.resolve().as_uri())
         page.wait_for_selector("body[aria-busy=false]")
         page.add_style_tag(content=HIDDEN)
-        bottom = page.evaluate("document.getElementById('calendar').getBoundingClientRect().bottom")
+        bottom = page.evaluate("document.getElementById('rhythm').getBoundingClientRect().bottom")
         clip = {"x": 0, "y": 0, "width": 1200, "height": bottom + 14}
         return Image.open(io.BytesIO(page.screenshot(clip=clip, full_page=True)))
 

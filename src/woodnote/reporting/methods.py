@@ -61,7 +61,7 @@ def _audio(parts: Parts) -> str:
     first, last = parts.sites.select(pl.min("first"), pl.max("last")).row(0)
     when = "" if first is None else f", {'on' if first == last else 'from'} {date_span(first, last)}"
     text = (
-        f"We analysed {duration(used.seconds or 0)} of audio ({counted(used.files, 'recording')} at "
+        f"We analysed {duration(used.seconds)} of audio ({counted(used.files or 0, 'recording')} at "
         f"{listed([f'{rate / 1000:g}' for rate in rates])} kHz) from {counted(len(survey.sites), 'site')}"
         f"{when}, with Woodnote {woodnote.__version__}."
     )

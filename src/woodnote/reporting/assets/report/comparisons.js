@@ -2,7 +2,7 @@
 
 const contrasts = rows("contrasts");
 const sentenceCase = (text) => text[0].toUpperCase() + text.slice(1);
-const scopeOf = ({ first, last }) => ({ sites: "Matched hours", dates: first && [first, last] });
+const scopeOf = ({ first, last }) => ({ sites: "Sites in matched hours", dates: first && [first, last] });
 
 function chosenContrast() {
   const [comparison, measure] = [chosen("comparison"), chosen("compared")];

@@ -192,10 +192,10 @@ function wrapped(text, columns) {
 /** The figure with a heading: its title, its scope and its caption. */
 function withHeading(entry, plot, width) {
   const title = wrapped(entry.shown.title, Math.floor(width / 9.5));
-  const caption = entry.element.querySelector("figcaption").textContent.trim();
+  const caption = entry.element.querySelector("figcaption").textContent.replace(/\s+/g, " ");
   const below = [scopeText(entry), caption].flatMap((text) => wrapped(text, Math.floor(width / 6.5)));
   const headingPx = 24 + 16 * (title.length + below.length);
-  const { margin, height, showlegend, annotations = [] } = plot.layout;
+  const { margin, height, showlegend } = plot.layout;
   const legendPx = showlegend ? 50 : 0;
   const heading = {
     text: [...title.map((line) => `<b style="font-size:15px">${line}</b>`), ...below].join("<br>"),
@@ -203,7 +203,7 @@ function withHeading(entry, plot, width) {
     ...{ y: 1, yanchor: "top", pad: { t: 22 } },
   };
   const top = margin.t + headingPx + legendPx;
-  const layout = { ...plot.layout, annotations, title: heading, margin: { ...margin, t: top } };
+  const layout = { ...plot.layout, title: heading, margin: { ...margin, t: top } };
   return { data: plot.data, layout: { ...layout, height: height + headingPx } };
 }
 

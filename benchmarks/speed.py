@@ -23,7 +23,7 @@ from woodnote.simulation.deployment import SITES, soundscape
 WOODNOTE = (sys.executable, "-m", "woodnote")
 NO_REPORT = "--no-report"
 # Hours of the simulated survey that make up each minute: dawn, traffic, rain and night insects.
-SCENES = (6, 17, 38, 47)
+SCENES = (6, 7, 18, 14, 23, 47)
 VERSUS_HEADER = ("Work", "s an audio hour", "Beside", "s an audio hour", "Ratio", "Aim", "Peak MB")
 
 Rows = Iterator[tuple[str, ...]]
@@ -91,7 +91,7 @@ class Bench:
         starts = (datetime(2024, 6, 3) + timedelta(seconds=audio.file_s * n) for n in range(audio.files))
         first, *others = (folder / f"{start:%Y%m%d_%H%M%S}.{audio.suffix}" for start in starts)
         minute = soxr.resample(
-            np.concatenate([soundscape(SITES[1], hour) for hour in SCENES]), RATE_HZ, audio.rate_hz
+            np.concatenate([soundscape(SITES[-1], hour) for hour in SCENES]), RATE_HZ, audio.rate_hz
         )
         frames = np.column_stack([np.roll(minute, channel) for channel in range(audio.channels)])
         with soundfile.SoundFile(first, "w", audio.rate_hz, audio.channels) as file:

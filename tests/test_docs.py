@@ -82,12 +82,12 @@ def has_inputs(name, arguments):
 def survey(tmp_path_factory):
     """The folder that the examples speak of. Its tables are the ones that the pages show."""
     folder = tmp_path_factory.mktemp("survey")
-    night, dawn, shower = (3, 4), (6, 7), (38,)
-    for name, site in zip(("oak", "ridge"), SITES, strict=True):
+    night, dawn, shower = (3, 4), (6, 7), (14,)
+    for name, site in zip(("oak", "ridge"), (SITES[0], SITES[-1]), strict=True):
         (folder / "recordings" / name).mkdir(parents=True)
         for hour in (*night, *dawn, *shower):
             path = folder / "recordings" / name / f"20240516_{hour % 24:02}0000.wav"
-            soundfile.write(path, soundscape(site, hour), 24_000)
+            soundfile.write(path, np.resize(soundscape(site, hour), 15 * 24_000), 24_000)
     for name, page in (("sites.csv", "docs/first-survey.md"), ("station.csv", "docs/weather.md")):
         (folder / name).write_text(blocks(page, "csv")[0], encoding="utf-8")
     results = woodnote.analyze(folder / "recordings", folder / "results", report=False, workers=1)

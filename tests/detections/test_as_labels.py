@@ -9,6 +9,7 @@ from woodnote import export, import_files, open_results
 from woodnote.errors import WoodnoteError
 from woodnote.exports.request import Request
 from woodnote.exports.species import detections_table, history_table
+from woodnote.results import batches
 from woodnote.results.labels_file import find_store
 from woodnote.results.selection import Selection, WindowTable
 from woodnote.results.species import IMPORTED, species_of, with_species
@@ -99,6 +100,12 @@ def test_detections_have_their_clock_and_what_was_heard_with_them(results):
     assert dry["start_s"].to_list() == [0, 3, 9]
     with pytest.raises(WoodnoteError, match="`without=` is 'hail'"):
         detections_table(request(results), named=False, without=["hail"])
+
+
+def test_detections_are_streamed_whole_from_many_batches(results, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_S", 100)
+    table = pl.read_csv(export(results, "detections", tmp_path / "detections.csv"))
+    assert sorted(table.select("file", "start_s").rows()) == sorted(row[:2] for row in ROWS)
 
 
 def test_a_history_has_unmarkeds_order_of_columns_and_no_zero_without_effort(results):

@@ -53,7 +53,7 @@ def detections_table(request: Request, *, named: bool, without: Sequence[str] = 
                 .alias("common_name"),
                 "score",
                 label.replace_strict(thresholds, default=None, return_dtype=pl.Float32).alias("threshold"),
-                pl.col("status").fill_null("unchecked"),
+                pl.col("status").cast(pl.String).fill_null("unchecked"),
                 *heard,
                 "file_id",
             )

@@ -1,3 +1,6 @@
+import re
+
+import woodnote
 from tests.exports.test_events import SETTINGS, answer, saw
 from tests.results.factory import make_results, make_settings, recording
 from woodnote.stats.disturbance import ALL_DAY, Count, disturbance
@@ -36,3 +39,14 @@ def test_a_model_that_knows_none_of_the_sounds_has_no_section(tmp_path):
     settings = make_settings(labels=["birds"])
     results = make_results(tmp_path / "results", [recording(settings=settings)], settings)
     assert disturbance(Survey.of(results)) is None
+
+
+def test_the_section_tells_confirmed_from_unchecked_and_unheard_from_absent(tmp_path):
+    page = woodnote.report(patrolled(tmp_path)).read_text(encoding="utf-8")
+    section = page[page.index('<section id="disturbance">') :].partition("</section>")[0]
+    text = " ".join(re.sub("<[^>]*>", " ", section).split())
+    assert "Site Audio Gunshots Chainsaws Voices" in text
+    assert "&lt;i&gt;pine 30 s – 1 unchecked 0 oak 2 min 1 confirmed 1 confirmed 3 unchecked 0" in text
+    assert "does not listen for gunshots, dogs or vehicles" in text
+    assert "highest window: 1 event of chainsaws." in text
+    assert "Latest confirmed: 1 May 2024 at 05:59, oak." in text

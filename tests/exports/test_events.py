@@ -176,7 +176,7 @@ def test_the_queue_asks_once_for_each_run_whatever_is_answered(tmp_path, monkeyp
     statuses = {"present": {"confirmed"}, "absent": {"rejected", "doubtful"}, "unknown": {"unsure"}}
 
     peaks = unchecked_peaks(results, "chainsaw", Selection(), [])
-    assert sorted(peaks["windows"]) == sorted(map(len, runs))
+    assert peaks.height == len(runs)
 
     @settings(max_examples=5)
     @given(st.lists(st.sampled_from(list(statuses)), min_size=len(runs), max_size=len(runs)))
@@ -184,7 +184,7 @@ def test_the_queue_asks_once_for_each_run_whatever_is_answered(tmp_path, monkeyp
         asked = zip(peaks["recording_id"], peaks["start_s"], states, strict=True)
         decisions = [Decision(r, s, s + 5, "chainsaw", state, "ranger") for r, s, state in asked]
         after = events(results, ["chainsaw"], Selection(), answers_table(results, decisions))
-        assert after.height == len(runs)
+        assert sorted(after["windows"]) == sorted(map(len, runs))
         for state, expected in statuses.items():
             assert after["status"].is_in(list(expected)).sum() == states.count(state)
 

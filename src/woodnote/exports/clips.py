@@ -104,10 +104,8 @@ def cut_clips(
         silenced_s=_silenced_s(request, windows, spans, "clip_start_s", "clip_end_s"),
     )
     length_s = (pl.col("end_s") - pl.col("start_s")).round(3)
-    wanted, windows = (
-        windows.height,
-        windows.filter(pl.col("lost_s") < length_s if partly_silent else pl.col("lost_s") == 0),
-    )
+    wanted = windows.height
+    windows = windows.filter(pl.col("lost_s") < length_s if partly_silent else pl.col("lost_s") == 0)
     spans_of = spans.select("file_id", "start_s", "end_s").rows_by_key("file_id")
     files = {row["file_id"]: row for row in results.files.join(windows, on="file_id", how="semi").to_dicts()}
     there = {path for pattern in ("*.wav", "*/*.wav") for path in folder.glob(pattern)}

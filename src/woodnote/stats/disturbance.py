@@ -98,7 +98,7 @@ def _sound(label: str, scored: bool, found: pl.DataFrame, recorded_s: dict[Cell,
 
 
 def _by_cell(rows: pl.DataFrame, *sums: pl.Expr) -> dict[Cell, list[float]]:
-    cells = {}
+    cells: dict[Cell, list[float]] = {}
     for site in (pl.col("site"), pl.lit(None, pl.String)):
         for hour in (pl.col("hour"), pl.lit(ALL_DAY)):
             totals = rows.with_columns(site=site, hour=hour).group_by("site", "hour").agg(sums)

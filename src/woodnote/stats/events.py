@@ -19,7 +19,7 @@ from woodnote.sites.clocks import seconds
 # From the most certain to the least. Only an event can be doubtful.
 STATUS = pl.Enum(["confirmed", "disputed", "unchecked", "unsure", "doubtful", "rejected"])
 NOT_REJECTED = pl.col("status") != "rejected"
-# The model's score says more than that nobody could tell.
+# An answer of unknown leaves a detection as certain as its score makes it.
 _CERTAINTY = pl.col("status").replace("unsure", "unchecked")
 # The higher, the more certain: by status, and then by score.
 RANK = pl.col("score").fill_null(0) - 2 * _CERTAINTY.to_physical().cast(pl.Float64)
@@ -38,7 +38,7 @@ def answers_table(results: Results, decisions: Iterable[Decision]) -> pl.DataFra
         for question, said in voices(decisions).items()
     ]
     schema = {"recording_id": pl.String, "start_s": pl.Float64, "label": pl.String, "end_s": pl.Float64}
-    answers = pl.DataFrame(rows, schema=pl.Schema(schema | {"status": STATUS}), orient="row")
+    answers = pl.DataFrame(rows, schema=pl.Schema(schema | {"status": pl.String}), orient="row")
     files = results.files.filter("counted").select("recording_id", "file_id", pl.col("^counted_.*_s$"))
     middle_s = (pl.col("start_s") + pl.col("end_s")) / 2
     return (
@@ -67,7 +67,7 @@ def detections(
     """
     kind = pl.Enum(labels)
     answers = answers.filter(pl.col("label").is_in(labels), pl.col("file_id").is_in(list(file_ids)))
-    answers = answers.cast({"label": kind})
+    answers = answers.cast({"label": kind, "status": STATUS})
     by_score = selection.min_score is not None or selection.max_score is not None
     found = {
         label: selection.in_scores(label) if by_score else pl.col(label) == 1
@@ -144,13 +144,11 @@ def unchecked_peaks(
 ) -> pl.DataFrame:
     """The `recording_id` and `start_s` of the one window to ask about in each event, the highest first.
 
-    Any answer about it takes its event off this list. `duration_s` and `windows` are the event's.
+    Any answer about it takes its event off this list.
     """
     unchecked = events(results, [label], selection, answers_table(results, decisions))
     unchecked = unchecked.filter(status="unchecked")
     return unchecked.select(
-        "duration_s",
-        "windows",
         recording_id=results.files["recording_id"][unchecked["peak_file"]],
         start_s="peak_start_s",
     )
@@ -166,7 +164,7 @@ def _is_chosen(selection: Selection) -> pl.Expr:
 
 
 def _batches(results: Results, selection: Selection) -> Iterator[pl.DataFrame]:
-    """The chosen files, with all that run on from them, and never none at all.
+    """The chosen files, with all that run on from them, some at a time. There is always one batch.
 
     `origin_s` places each on one line of time, which has no pause between files that follow each other,
     and a long one between others.

@@ -86,7 +86,17 @@ def time_queries(client):
     window = ask(client, "highest")[0]
     hour = {"since": START.isoformat(), "until": (START + timedelta(hours=1)).isoformat()}
     timed("heatmap cell", lambda _: ask(client, "highest", site="site3", **hour))
-    for queue in ("highest", "time", "labelled", "uncertain", "novel", "similar", "disputed"):
+    for queue in (
+        "highest",
+        "time",
+        "labelled",
+        "uncertain",
+        "novel",
+        "similar",
+        "disputed",
+        "events",
+        "near_misses",
+    ):
         timed(f"queue: {queue}", lambda _, queue=queue: ask(client, queue, like=name_of(window)))
     timed("queue: random, a label's first", lambda n: ask(client, "random", SOURCES[n]))
     drawn = ask(client, "random")

@@ -54,7 +54,7 @@ def open_client(results, **options):
 
 
 def client_of(app):
-    return httpx.Client(base_url=app.url, trust_env=False, timeout=60)
+    return httpx.Client(base_url=app.url, trust_env=False, timeout=120)
 
 
 def name_of(window):

@@ -92,6 +92,12 @@ def test_only_the_voice_changes_and_it_is_then_read_as_unrecorded(analyse, out, 
     assert again.indices["recorded_s"].sum() == pytest.approx(13, abs=0.2)
 
 
+def test_a_network_that_was_never_measured_is_named(analyse, out, warned):
+    woodnote.redact(analyse({"a.wav": forest("speech")}), out)
+    assert "the model tones misses was never measured" in warned[-1]
+    assert not read(out / "a.wav").any()
+
+
 def test_a_wholly_silenced_copy_has_no_recorded_time(analyse, out, tmp_path, model):
     redact(analyse({"=1.wav": forest("speech")}), out)
     again = woodnote.analyze(out, tmp_path / "again", model=model, report=False, workers=1)

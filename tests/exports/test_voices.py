@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tests.results.factory import START, make_results, make_settings, recording
 from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError
-from woodnote.exports.voices import THRESHOLD, near_misses, voices
+from woodnote.exports.voices import LOWEST_THRESHOLD, near_misses, voices
 
-FAINT = 2 * THRESHOLD
+FAINT = 2 * LOWEST_THRESHOLD
 
 
 def survey(folder, scores, **options):
@@ -68,7 +68,7 @@ def test_a_model_without_speech_is_refused(tmp_path):
 
 
 def test_near_misses_are_the_highest_that_were_kept_and_not_answered(tmp_path):
-    results = survey(tmp_path, THRESHOLD * np.array([0.1, 2, 0.9, 0.5, np.nan, 0.3]))
+    results = survey(tmp_path, LOWEST_THRESHOLD * np.array([0.1, 2, 0.9, 0.5, np.nan, 0.3]))
     found = near_misses(results, [answer(results, 15, "absent")], limit=2)
     assert found["start_s"].to_list() == [10, 25]
 

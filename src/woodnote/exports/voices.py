@@ -1,5 +1,6 @@
 """The one rule for where people's voices may be, and so for what must not be shared."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +21,10 @@ from woodnote.results.batches import file_batches
 from woodnote.results.reading import Results
 
 SPEECH = "speech"
-# Far below the label's own threshold. docs/publishing.md says how it was chosen.
-THRESHOLD = 0.007
+# Each network's low scores have a scale of their own, so each bundled one has a threshold, under the start
+# of its SHA-256. docs/publishing.md says how they were chosen.
+_THRESHOLDS = {"321abb37da437566": 0.005, "2f346c475746c53c": 0.05}
+LOWEST_THRESHOLD = min(_THRESHOLDS.values())
 MARGIN_S = 1.0
 
 POSSIBLE_VOICE = "possible voice"
@@ -47,7 +50,7 @@ def voices(
     decisions: Iterable[Decision],
     file_ids: Collection[str] | None = None,
     *,
-    threshold: float = THRESHOLD,
+    threshold: float | None = None,
 ) -> pl.DataFrame:
     """The stretches of the analysed channel to silence, as `SPANS`, in order and without overlaps.
 
@@ -58,14 +61,12 @@ def voices(
     chosen = files if file_ids is None else files.filter(pl.col("file_id").is_in(list(file_ids)))
     adjoining = _adjoining(files).join(chosen, left_on="adjoins", right_on="file_id", how="semi")
     scanned = files.filter(pl.col("file_id").is_in([*chosen["file_id"], *adjoining["file_id"]]))
-    said = answered(results, decisions)
+    said, suspect = answered(results, decisions), _suspect(results, threshold)
     heard = [said.filter(~pl.col("cleared")).with_columns(reason=pl.lit(ANSWERED))]
     withheld = [_undeployed(chosen)]
     for batch, windows in _scored(results, scanned):
         unanswered = windows.join(said, on=["file_id", "start_s"], how="anti")
-        heard.append(
-            unanswered.filter(_suspect(results, threshold)).with_columns(reason=pl.lit(POSSIBLE_VOICE))
-        )
+        heard.append(unanswered.filter(suspect).with_columns(reason=pl.lit(POSSIBLE_VOICE)))
         withheld.append(_unclassified(windows, batch))
     spans = _with_margin(_stacked(heard))
     carried = spans.join(adjoining, on="file_id").with_columns(
@@ -74,19 +75,23 @@ def voices(
     return merged([spans, carried, *withheld], chosen)
 
 
-def near_misses(
-    results: Results, decisions: Iterable[Decision], *, limit: int, threshold: float = THRESHOLD
-) -> pl.DataFrame:
+def near_misses(results: Results, decisions: Iterable[Decision], *, limit: int) -> pl.DataFrame:
     """The unanswered windows nearest to being silenced: `file_id`, `start_s`, `end_s` and `score`."""
-    said = answered(results, decisions)
+    said, suspect = answered(results, decisions), _suspect(results, None)
     nearest = [
-        windows.filter("counted", ~_suspect(results, threshold))
+        windows.filter("counted", ~suspect)
         .join(said, on=["file_id", "start_s"], how="anti")
         .top_k(limit, by="score")
         for _, windows in _scored(results, results.files.filter("counted"))
     ]
     ranked = _stacked(nearest).sort("score", "file_id", "start_s", descending=[True, False, False])
     return ranked.head(limit).drop("reason")
+
+
+def measured_threshold(results: Results) -> float | None:
+    """The threshold for the network that scored these results, unless it is not a bundled one."""
+    onnx = results.load_model().network.onnx if results.model_path else b""
+    return _THRESHOLDS.get(hashlib.sha256(onnx).hexdigest()[:16])
 
 
 def answered(results: Results, decisions: Iterable[Decision]) -> pl.DataFrame:
@@ -166,7 +171,13 @@ def _stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=SPANS), *frames], how="diagonal_relaxed").select(*SPANS)
 
 
-def _suspect(results: Results, threshold: float) -> pl.Expr:
+def _suspect(results: Results, threshold: float | None) -> pl.Expr:
+    if SPEECH not in results.labels:
+        raise WoodnoteError(
+            f"The model {results.settings.model_name} has no label for speech, so {results.path} cannot "
+            "say where voices are. Analyse the recordings with the bundled model into a new folder."
+        )
+    threshold = threshold or measured_threshold(results) or LOWEST_THRESHOLD
     return (pl.col("score") >= threshold) | (pl.col(_SCORE) >= results.thresholds[SPEECH])
 
 
@@ -175,11 +186,6 @@ def _scored(results: Results, files: pl.DataFrame) -> Iterator[tuple[pl.DataFram
 
     A label that was fitted to a few examples can miss other voices, and its low scores have another scale.
     """
-    if SPEECH not in results.labels:
-        raise WoodnoteError(
-            f"The model {results.settings.model_name} has no label for speech, so {results.path} cannot "
-            "say where voices are. Analyse the recordings with the bundled model into a new folder."
-        )
     model = results.load_model() if results.model_path else None
     refitted = model and model.head and SPEECH in model.head.labels and SPEECH in model.network.labels
     for batch in file_batches(files):

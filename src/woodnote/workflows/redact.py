@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
 
-from woodnote.errors import WoodnoteError
+from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.copies_folder import CopiesFolder
 from woodnote.exports.redaction import Redaction, Redactor
-from woodnote.exports.voices import THRESHOLD
+from woodnote.exports.voices import LOWEST_THRESHOLD, SPEECH, measured_threshold
 from woodnote.options import takes
 from woodnote.results.audio_paths import audio_folder
 from woodnote.results.defaults import named_file
@@ -58,14 +58,20 @@ def redact(given: _Redact) -> Redaction:
     >>> woodnote.redact("results", "to-share").copies[0]
     'oak/20240516_060000.wav'
     """
-    threshold = THRESHOLD if given.min_score is None else given.min_score
-    if not 0 < threshold <= 1:
+    if given.min_score is not None and not 0 < given.min_score <= 1:
         raise WoodnoteError("Give a `min_score=` above 0 and up to 1.")
     results = given.open(given.folder)
     store = find_store(results, given.labels)
     # Elsewhere a lost labels file costs a warning. Here it would let voices through that people found.
     if (given.labels or named_file(results.path, "labels")) and not store.path.exists():
         raise store.missing()
+    threshold = given.min_score or measured_threshold(results)
+    if not threshold and SPEECH in results.labels:
+        warn(
+            f"How many voices the model {results.settings.model_name} misses was never measured. Scores from "
+            f"{LOWEST_THRESHOLD:g} are silenced. Listen to the copies, and give `min_score=` to change that."
+        )
+    threshold = threshold or LOWEST_THRESHOLD
     folder = CopiesFolder(Path(given.to).expanduser())
     # Forgetting the option on a later run must not bring the position back.
     keep_position = not given.remove_position and all(copy.has_position for copy in folder.copies.values())

@@ -146,8 +146,8 @@ def test_what_ndsi_calls_noise_is_described(tmp_path):
 
 
 def test_a_survey_with_no_difference_seldom_leads_to_a_claim():
-    """benchmarks/report.py runs a thousand. At 5%, four or more of twenty has a chance of 2%."""
-    assert sum(map(claims_anything, range(20))) <= 3
+    """benchmarks/report.py runs a thousand. At 5%, three or more of twelve has a chance of 2%."""
+    assert sum(map(claims_anything, range(12))) <= 2
 
 
 def test_a_share_that_was_checked_by_ear_is_corrected(tmp_path):

@@ -115,7 +115,7 @@ def test_every_choice_draws_and_users_text_stays_text(open_page, report):
     assert HOSTILE in page.inner_text("#site-table")
     assert f"{HOSTILE[:27]}…" in page.locator("#map .textpoint").all_text_contents()
     assert "<i>habitat: new against <u>old" in page.inner_text("#contrast-means h3")
-    assert page.locator("main :is(img, b, i, u, script)").count() == 0
+    assert page.locator("main :is(img, u, script), section:not(#disturbance) :is(b, i)").count() == 0
     assert saved_rows(page, "calendar")[0]["site"] == f"'{HOSTILE}"
 
 

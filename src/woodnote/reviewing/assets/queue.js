@@ -184,14 +184,19 @@ async function restartQueue() {
 async function fetchMore() {
   const { queue, label, reviewer } = state;
   const filters = UNFILTERED.includes(queue) ? [] : FILTERS.map((id) => [id, $(id).value || null]);
-  const { windows, count } = await post("queue", {
+  const asked = {
     ...Object.fromEntries(filters),
     queue,
     label,
     reviewer,
     like: state.like,
     shown: state.windows.map(({ row }) => row),
-  });
+  };
+  // Some queues read the whole survey again, so this request has no time limit.
+  $("list").ariaBusy = "true";
+  const { windows, count } = await post("queue", asked, { signal: null }).finally(
+    () => ($("list").ariaBusy = "false"),
+  );
   // The sample asks afresh about a window that was labelled in another queue.
   const afresh = queue === "random" ? { isDrawn: true, isAsking: true } : {};
   state.windows.push(...windows.map((clip) => ({ ...clip, ...afresh })));

@@ -74,7 +74,7 @@ def test_doubt_and_nameless_boxes_deny_nothing(folder):
     ]
     labels = read_labels(raven(folder / "rec.txt", *events))
     assert said(labels) == ["fish -owl", "owl", "owl", "-fish -owl"]
-    assert any("1 annotation(s) have no label" in note for note in labels.notes)
+    assert any("1 annotation without a label" in note for note in labels.notes)
 
 
 @pytest.mark.parametrize(

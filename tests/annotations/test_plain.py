@@ -32,7 +32,7 @@ def test_with_an_absent_column_what_is_in_neither_is_unknown(read):
     labels = read("file,present,absent", "a.wav,birds,wind", "b.wav,rain,", "c.wav,,birds", "long.wav,,")
     assert said(labels) == ["birds -wind", "rain", "-birds"]
     assert labels.labels == ("birds", "wind", "rain")
-    assert any("1 row(s) say nothing" in note for note in labels.notes)
+    assert any("1 row with nothing" in note for note in labels.notes)
 
 
 def test_times_groups_and_both_kinds_of_path(read, tmp_path):

@@ -15,6 +15,7 @@ from woodnote.dsp.spectrogram import RATE_HZ, WINDOW_S, Floats
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.audio import open_audio
 from woodnote.taxonomy import ANTHROPHONY, HUMAN_SOURCES
+from woodnote.wording import counted
 
 MAX_CLIPS = 500_000
 # About one frame of the spectrogram.
@@ -118,7 +119,9 @@ class ClipReader:
                 yield samples
             if self._on_progress:
                 self._on_progress(done, len(offered.clips))
-        problems = [f"Unreadable: {path}, {len(why)} clip(s). {why[0]}" for path, why in failures.items()]
+        problems = [
+            f"Unreadable: {path}, {counted(len(why), 'clip')}. {why[0]}" for path, why in failures.items()
+        ]
         if not kept:
             raise WoodnoteError(" ".join(["None of the labelled clips could be read.", *problems[:3]]))
         self.readable = replace(offered, clips=tuple(kept), problems=(*offered.problems, *problems))

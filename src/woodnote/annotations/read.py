@@ -22,6 +22,7 @@ from woodnote.annotations.sources import format_notes, read_folder
 from woodnote.annotations.store import is_store
 from woodnote.errors import RecordingError, WoodnoteError
 from woodnote.recordings.audio import claimed_duration_s, elapsed_times_s, open_audio, stored_times_s
+from woodnote.wording import counted
 
 Marked = list[tuple[Sheet, Sequence[Mark]]]
 
@@ -152,7 +153,7 @@ def _clips_of(
             ]
             spans[sheet.events, sheet.states_absence] += inside
             if late := len(marks) - len(inside):
-                problems.append(f"Past the end: {late:,} row(s) of {sheet.path} start after {path} ends.")
+                problems.append(f"Past the end: {path} ends before {counted(late, 'row')} of {sheet.path}.")
         # With two kinds of table about one recording, neither alone says what is unannotated.
         cutter = Cutter(path, duration_s, group, vocabulary, complete=complete and len(spans) == 1)
         for (events, states_absence), alike in spans.items():
@@ -190,8 +191,8 @@ def _rule_notes(sheets: Sequence[Sheet], clips: Sequence[Clip], complete: bool) 
         yield "Windows without an annotation are unknown. If every sound was annotated, pass `complete=True`."
     blank = sum(not mark.names for sheet in sheets if sheet.states_absence for mark in sheet.marks)
     if blank and not complete:
-        yield f"{blank:,} row(s) say nothing of any label, and are left out."
+        yield f"Left out: {counted(blank, 'row')} with nothing about any label."
     if nameless := sum(mark.names == (UNIDENTIFIED,) for sheet in sheets for mark in sheet.marks):
-        yield f"{nameless:,} annotation(s) have no label, so no label counts as absent around them."
+        yield f"No label counts as absent around {counted(nameless, 'annotation')} without a label."
     if stretches := Counter((clip.path, clip.stretch) for clip in clips if clip.stretch):
-        yield f"{len(stretches):,} row(s) or file(s) over 5 s were cut into {stretches.total():,} clips."
+        yield f"Rows and files over 5 s were cut up: {len(stretches):,} into {stretches.total():,} clips."

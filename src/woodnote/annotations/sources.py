@@ -12,6 +12,7 @@ from woodnote.annotations.pairing import AudioIndex
 from woodnote.errors import WoodnoteError
 from woodnote.recordings.discovery import FoundFile, find_recordings
 from woodnote.recordings.fingerprints import bytes_id
+from woodnote.wording import counted
 
 # The tables beside this file are Woodnote's account of some labels, and not labels themselves.
 EVALUATION_MARKER = "evaluation.json"
@@ -32,7 +33,7 @@ def read_folder(index: AudioIndex, choices: Choices, problems: list[str], notes:
     sheets, broken, others = _read_tables(index, choices, problems)
     if others:
         names = ", ".join(list(dict.fromkeys(path.name for path in others))[:3])
-        notes.append(f"Passed over {len(others):,} text file(s) without labels, such as {names}.")
+        notes.append(f"Passed over {counted(len(others), 'text file')} without labels, such as {names}.")
     by_people = [sheet for sheet in sheets if not sheet.predictions]
     if any(sheet.marks for sheet in by_people) and len(by_people) < len(sheets):
         notes.append(f"Passed over {len(sheets) - len(by_people):,} BirdNET files: people's are used.")

@@ -9,6 +9,7 @@ import numpy as np
 from woodnote.annotations.clips import LabelSet
 from woodnote.annotations.names import near_duplicates
 from woodnote.errors import WoodnoteError
+from woodnote.wording import counted
 
 FEW_CLIPS = 10
 SHOWN_PROBLEMS = 20
@@ -56,9 +57,9 @@ def label_warnings(label_set: LabelSet) -> list[str]:
 
 def _shortage(count: LabelCount) -> str | None:
     if count.present < FEW_CLIPS:
-        return f"is present in {count.present} clip(s); aim for {FEW_CLIPS} or more"
+        return f"is present in {counted(count.present, 'clip')}; aim for {FEW_CLIPS} or more"
     if count.absent < FEW_CLIPS:
-        return f"is absent from {count.absent} clip(s); aim for {FEW_CLIPS} or more"
+        return f"is absent from {counted(count.absent, 'clip')}; aim for {FEW_CLIPS} or more"
     return "comes from one recording or group, so no split can test it" if count.groups == 1 else None
 
 

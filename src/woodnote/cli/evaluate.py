@@ -7,7 +7,7 @@ import typer
 
 from woodnote.cli import options
 from woodnote.cli.console import progress, say, show_table
-from woodnote.wording import decimal
+from woodnote.wording import counted, decimal
 
 _SHOWN = {"precision": "precision", "recall": "recall", "average_precision": "AP", "f1": "F1"}
 
@@ -74,7 +74,7 @@ def evaluate(
             for row in found.agreement.rows(named=True)
         ]
         show_table(["agreement", "compared", "kappa", "95% interval"], rows)
-        say(f"{len(found.differences):,} difference(s), listed in {out / 'differences.csv'}")
+        say(f"{counted(len(found.differences), 'difference')}, listed in {out / 'differences.csv'}")
     say(f"\nPage: {found.page}")
 
 

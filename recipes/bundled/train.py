@@ -1,185 +1,145 @@
-"""Train the bundled model's teachers and its network. README.md gives the order of the stages."""
+"""Fine-tune the first bundled model into today's. README.md gives the commands."""
 
 import argparse
-import math
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Generator
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
-from corpus import OUTPUTS, load_sounds, read_rows
-from optimise import optimise, recorded
-from teacher import TEACHERS, Teacher
+from calibrate import Rendered, fit_scaling
+from corpus import DETAILS, OUTPUTS, load_sounds, read_impulse_responses, read_rows
+from detectors import add_detectors, pooled
+from forest import Forest
+from lessons import Lessons, Teacher, forest_lessons, mixed_lessons
+from scipy.special import logit
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity
 
-from woodnote.model.front_end import FrontEnd
-from woodnote.training.soundscapes.bank import Bank, Sound
-from woodnote.training.soundscapes.mixer import Mixer, Mixes
-from woodnote.training.soundscapes.network import FEATURES, SoundscapeNetwork
+from woodnote.dsp.spectrogram import WINDOW_SAMPLES
+from woodnote.model.file import load_model, save_model
+from woodnote.model.model import Model
+from woodnote.model.space import FeatureSpace
+from woodnote.taxonomy import chosen_groups
+from woodnote.training.batches import Batch
+from woodnote.training.devices import Hardware
+from woodnote.training.fine_tuning import FROZEN_BLOCKS, starting_network, tuned_model
+from woodnote.training.fitting import Checkpoint, fit
+from woodnote.training.learner import Learner
+from woodnote.training.recipes import FINE_TUNING
+from woodnote.training.soundscapes.bank import Bank
+from woodnote.training.soundscapes.mixer import Mixer
+from woodnote.training.soundscapes.network import SoundscapeNetwork
+from woodnote.training.tasks import MultiLabel
 
-FRONT_END = FrontEnd()
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-VERSIONS = 10
-# Teachers cost more than the student, so it sees each mix that they have scored about this often.
-REPLAYS = 6
-REPLAY_BATCHES = 400
-# The weight of the known labels beside the teachers' scores.
-KNOWN_SHARE = 0.25
-
-half_precision = partial(torch.autocast, DEVICE.type, torch.bfloat16, cache_enabled=False)
+NAME = "woodnote-2"
+RECIPE = replace(FINE_TUNING, epochs=10, learning_rate=0.00025, warm_up_steps=100)
+VERSIONS = 5
+MIXES_PER_FILE = 1024
+MIXES_PER_EPOCH = 10_240
+# Enough mixes to start the new outputs from.
+FIRST_MIXES = 8192
+DETECTOR_MIXES = 24_576
 
 
-def prepare(corpus: Path, work: Path) -> None:
-    rows = read_rows(corpus, "train")
-    with ProcessPoolExecutor(initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        mapper = partial(pool.map, chunksize=8)
-        sounds = load_sounds(corpus, rows, mapper)
-        bank = Bank.build(sounds, FRONT_END, versions=VERSIONS, mapper=mapper)
-    described = [replace(sound, samples=np.empty(0, np.float32)) for sound in sounds]
+def mix(start: Model, corpus: Path, work: Path, files: int) -> None:
+    """Write lessons of both kinds in turn, and the known sounds that novelty is measured from."""
+    sounds = load_sounds(corpus, read_rows(corpus, "train"))
+    known = [sound for sound in sounds if sound.kind not in ("other", "noise")]
     work.mkdir(parents=True, exist_ok=True)
-    torch.save({"bank": bank, "sounds": described, "rows": rows}, work / "bank.pt")
+    np.save(work / "known.npy", [start.front_end.window(sound.samples[:WINDOW_SAMPLES]) for sound in known])
+    mixer = Mixer(sounds, Bank.build(sounds, start.front_end, versions=VERSIONS), start.front_end)
+    teacher, forest = Teacher(start), Forest(sounds, read_impulse_responses(corpus))
+    for seed in range(files):
+        torch.manual_seed(seed)
+        parts = forest_lessons(teacher, mixer, forest) if seed % 2 else mixed_lessons(teacher, mixer)
+        first = next(parts)
+        lessons = Lessons.join([first, *islice(parts, MIXES_PER_FILE // len(first.step) - 1)])
+        np.savez(work / f"{seed:03}.npz", **vars(lessons))
 
 
-def load_mixer(work: Path, without: list[str]) -> Mixer:
-    """`without` names source classes, or the paths of clips, that are never drawn."""
-    prepared = torch.load(work / "bank.pt", weights_only=False, mmap=True)
-    sounds: list[Sound] = prepared["sounds"]
-    for index, row in enumerate(prepared["rows"]):
-        if row["source_class"] in without or row["path"] in without:
-            sounds[index] = replace(sounds[index], source_weight=0, bed_weight=0)
-    return Mixer(sounds, prepared["bank"].to(DEVICE), FRONT_END)
+class LaterLayers(nn.Module):
+    """The network from where the stored lessons begin."""
+
+    def __init__(self, network: SoundscapeNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.from_cells(self.network.trunk[FROZEN_BLOCKS:](cells))
 
 
-def load_network(path: Path) -> nn.Module:
-    saved = torch.load(path, "cpu")
-    if saved["teacher"]:
-        network: nn.Module = Teacher(saved["teacher"], len(OUTPUTS), pretrained=False)
-    else:
-        network = SoundscapeNetwork(FRONT_END.bands, len(OUTPUTS))
-    network.load_state_dict(saved["weights"])
-    return network.to(DEVICE, memory_format=torch.channels_last).eval()
+class StoredBatches:
+    """Every lesson in a random order, and then again in another."""
+
+    def __init__(self, lessons: Lessons, size: int) -> None:
+        self.lessons, self.size, self.steps_per_epoch = lessons, size, MIXES_PER_EPOCH // size
+        self.targets, self.weights = lessons.goals()
+
+    def stream(self, steps: range, hardware: Hardware) -> Generator[Batch, None, None]:
+        lessons, count = self.lessons, len(self.targets)
+        for step in steps:
+            turn, place = divmod(step, count // self.size)
+            rows = np.random.default_rng(turn).permutation(count)[place * self.size :][: self.size]
+            cells = torch.from_numpy(lessons.cells[rows]).contiguous(memory_format=hardware.memory_format)
+            rest = self.targets[rows], self.weights[rows], lessons.features[rows]
+            yield Batch(cells * float(lessons.step[0]), *map(torch.from_numpy, rest))
 
 
-def kind_loss(logits: Tensor, kinds: Tensor) -> Tensor:
-    """Naming species and classes keeps in the features what `adapt` and novelty need."""
-    return -0.04 * ((logits.float().log_softmax(1) * kinds).sum(1) / kinds.sum(1).clamp(min=1)).mean()
-
-
-class Lessons:
-    """The latest mixes, with the teachers' scores and the first teacher's pooled features."""
-
-    def __init__(self, mixer: Mixer, teachers: list[nn.Module], batch: int) -> None:
-        self.mixer, self.teachers, self.batch = mixer, teachers, batch
-        self.columns = [
-            column.new_zeros(REPLAY_BATCHES * batch, *column.shape[1:])
-            for column in self._teach(mixer.mix(batch))
-        ]
-        self.written = torch.zeros((), dtype=torch.long, device=DEVICE)
-        self.add = recorded(self._add, DEVICE)
-        self.add()
-
-    def draw(self) -> list[Tensor]:
-        held = self.written.clamp(max=len(self.columns[0]))
-        rows = torch.randint(2**40, (self.batch,), device=DEVICE) % held
-        return [column[rows] for column in self.columns]
-
-    def _add(self) -> Tensor:
-        rows = (self.written + torch.arange(self.batch, device=DEVICE)) % len(self.columns[0])
-        for column, fresh in zip(self.columns, self._teach(self.mixer.mix(self.batch)), strict=True):
-            column[rows] = fresh
-        return self.written.add_(self.batch)
-
-    @torch.no_grad()
-    def _teach(self, mixes: Mixes) -> list[Tensor]:
-        with half_precision():
-            logits, _, pooled = zip(
-                *(teacher.with_pooled(mixes.mel) for teacher in self.teachers), strict=True
-            )
-        taught = torch.stack(logits).float().mean(0).sigmoid()
-        # The teachers never heard the distant bells, so those mixes keep their known labels.
-        known_share = mixes.kinds[:, -1:].clamp(min=KNOWN_SHARE)
-        targets = taught.lerp(mixes.targets, known_share * mixes.certainty)
-        standard = (pooled[0] - pooled[0].mean(0)) / (pooled[0].std(0) + 1e-3)
-        return [mixes.mel.bfloat16(), targets, mixes.kinds.bfloat16(), standard.bfloat16()]
-
-
-def train(options: argparse.Namespace) -> None:
-    torch.manual_seed(options.seed)
-    torch.backends.cudnn.benchmark = True
-    mixer, batch = load_mixer(options.work, options.without), options.batch
-    kind_head = nn.Linear(FEATURES, mixer.kind_count)
-
-    if options.stage == "teacher":
-        network: nn.Module = Teacher(options.network, len(OUTPUTS), pretrained=True)
-        modules, settings = nn.ModuleList([network, kind_head]), {"learning_rate": 0.002, "by_muon": []}
-
-        def loss() -> Tensor:
-            mixes = mixer.mix(batch)
-            with half_precision():
-                logits, features = network(mixes.mel)
-                labels = binary_cross_entropy_with_logits(logits.float(), mixes.targets, mixes.certainty)
-                return labels + kind_loss(kind_head(features), mixes.kinds)
-    else:
-        network = SoundscapeNetwork(FRONT_END.bands, len(OUTPUTS))
-        lessons = Lessons(mixer, [load_network(path) for path in options.teachers], batch)
-        imitation_head = nn.Linear(FEATURES, lessons.columns[-1].shape[1])
-        modules = nn.ModuleList([network, kind_head, imitation_head])
-        # Neither the first layer nor the last: Muon is for those between.
-        hidden = [weight for weight in network.parameters() if weight.ndim > 1][1:-1]
-        settings = {
-            "learning_rate": 0.004,
-            "by_muon": hidden,
-            "before_step": lambda step: step % REPLAYS or lessons.add(),
-        }
-
-        def loss() -> Tensor:
-            mel, targets, kinds, pooled = lessons.draw()
-            with half_precision():
-                logits, features = network(mel.float())
-                imitation = 1 - cosine_similarity(imitation_head(features).float(), pooled.float()).mean()
-                labels = binary_cross_entropy_with_logits(logits.float(), targets)
-                return labels + 0.15 * imitation + kind_loss(kind_head(features), kinds) / 4
-
-    modules.to(DEVICE, memory_format=torch.channels_last)
-    checkpoint = options.out.with_suffix(".checkpoint")
-    steps = math.ceil(options.examples / batch)
-    done = optimise(
-        modules, loss, steps=steps, max_minutes=options.minutes, checkpoint=checkpoint, **settings
+def learn(start: Model, lessons: Lessons, work: Path, hardware: Hardware) -> SoundscapeNetwork:
+    first = (column[:FIRST_MIXES] for column in (lessons.scores, lessons.features, lessons.targets))
+    network = LaterLayers(starting_network(start, OUTPUTS, *first))
+    learner = Learner(NAME, RECIPE, MultiLabel(OUTPUTS, OUTPUTS), seed=0, hardware=hardware, network=network)
+    checkpoint = Checkpoint(work / "checkpoint.pt", learner, f"{start.fingerprint} {len(lessons.step)}")
+    checkpoint.resume()
+    fit(
+        [checkpoint],
+        StoredBatches(lessons, RECIPE.batch_size),
+        validation=None,
+        on_step=lambda epochs: None,
+        on_epoch=lambda: print(learner.history[-1], flush=True),
     )
-    teacher = options.network if options.stage == "teacher" else None
-    torch.save(
-        {"teacher": teacher, "weights": network.cpu().state_dict(), "examples": done * batch}, options.out
-    )
-    checkpoint.unlink(missing_ok=True)
-    print(f"{options.out}: {done * batch:,} examples")
+    return learner.kept.network
+
+
+@torch.no_grad()
+def finish(
+    start: Model, network: SoundscapeNetwork, lessons: Lessons, corpus: Path, work: Path, val: Rendered
+) -> Model:
+    """Scaling and landmarks are fitted to the rounded network, which is the one that users run."""
+    cells = torch.from_numpy(lessons.cells[:DETECTOR_MIXES]).split(RECIPE.batch_size)
+    taught = pooled(network, LaterLayers(network), (part * float(lessons.step[0]) for part in cells))
+    mel = np.stack([start.front_end.window(samples) for samples in val.audio()])
+    tried = pooled(network, network, torch.from_numpy(mel).split(RECIPE.batch_size))
+    add_detectors(network, taught, lessons, tried, val)
+    unscaled = tuned_model(start, network, OUTPUTS, DETAILS)
+    scores = unscaled.predict_mel(mel).scores
+    slopes, shifts = fit_scaling(logit(scores.clip(1e-6, 1 - 1e-6)), val, read_rows(corpus, "val"))
+    network.output.weight.mul_(torch.tensor(slopes)[:, None])
+    network.output.bias.mul_(torch.tensor(slopes)).add_(torch.tensor(shifts))
+    space = FeatureSpace.fit(unscaled.network.run(np.load(work / "known.npy"))[1])
+    model = tuned_model(start, network, OUTPUTS, DETAILS)
+    return replace(model, name=NAME, space=space, groups=chosen_groups(OUTPUTS, None))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    stages = parser.add_subparsers(dest="stage", required=True)
-    preparing, teaching, learning = (stages.add_parser(name) for name in ("prepare", "teacher", "student"))
-    preparing.add_argument("corpus", type=Path)
-    teaching.add_argument("network", choices=TEACHERS)
-    learning.add_argument("teachers", type=Path, nargs="+")
-    for stage in (preparing, teaching, learning):
-        stage.add_argument("--work", type=Path, required=True, help="folder of the prepared sounds")
-    for stage in (teaching, learning):
-        stage.add_argument("--out", type=Path, required=True)
-        stage.add_argument("--examples", type=int, required=True)
-        stage.add_argument("--minutes", type=float, default=math.inf, help="finish early, by this time")
-        stage.add_argument("--batch", type=int, default=256)
-        stage.add_argument("--seed", type=int, default=0)
-        stage.add_argument(
-            "--without", nargs="*", default=[], help="source classes or clip paths to hold out"
-        )
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--from", dest="start", type=Path, required=True, help="the first bundled model")
+    parser.add_argument("--work", type=Path, required=True, help="a folder for lessons and the checkpoint")
+    parser.add_argument("--val", type=Path, required=True, help="the scoreboard's rendered val sets")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--files", type=int, default=48, help=f"files of {MIXES_PER_FILE} lessons")
     options = parser.parse_args()
-    if options.stage == "prepare":
-        prepare(options.corpus, options.work)
-    else:
-        train(options)
+    start, paths = (
+        load_model(options.start),
+        [options.work / f"{seed:03}.npz" for seed in range(options.files)],
+    )
+    if not paths[-1].exists():
+        mix(start, options.corpus, options.work, options.files)
+    lessons, val = Lessons.join([Lessons.load(path) for path in paths]), Rendered.read(options.val)
+    network = learn(start, lessons, options.work, Hardware.choose())
+    save_model(finish(start, network, lessons, options.corpus, options.work, val), options.out)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ _NOVELTY_CLIPS = 2048
 # The span of batch norm's running statistics, at PyTorch's momentum of 0.1.
 _BATCH_NORM_STEPS = 10
 # Features that stay near a starting model's keep what its embedding, novelty and `adapt` rest on.
-_FEATURE_WEIGHT = 0.3
+_FEATURE_WEIGHT = 1.0
 
 
 class Scorer(nn.Module):

@@ -1,9 +1,8 @@
 """Sounds cached as mel power, at several pitches and tempos, ready to be cut on any device."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import soxr
@@ -26,7 +25,7 @@ _Version = tuple[NDArray[np.int16], NDArray[np.int64], Floats]
 class Sound:
     """A clip at 24 kHz, how often it is drawn as a source and as a bed, and what it holds.
 
-    `certainty` weighs each target in the loss. `kind` is a finer class, such as a species.
+    `certainty` weighs each target in the loss. `kind` names the sounds that are drawn as one class.
     A `steady` sound goes on, as rain does, rather than standing out from its background.
     As a source, it lies at least `faintest_db` above the bed.
     """
@@ -36,7 +35,7 @@ class Sound:
     certainty: Floats
     source_weight: float = 0
     bed_weight: float = 0
-    kind: int = 0
+    kind: str = ""
     steady: bool = False
     faintest_db: float = -8
     max_pitch_ratio: float = 1.38
@@ -53,17 +52,10 @@ class Bank:
     floors: Tensor
 
     @classmethod
-    def build(
-        cls,
-        sounds: Sequence[Sound],
-        front_end: FrontEnd,
-        *,
-        versions: int,
-        mapper: Callable[..., Iterable[Any]] = map,
-    ) -> Self:
-        """`mapper` may be a process pool's `map`."""
-        prepared = mapper(partial(_versions, front_end, versions), range(len(sounds)), sounds)
-        parts = [part for parts in prepared for part in parts]
+    def build(cls, sounds: Sequence[Sound], front_end: FrontEnd, *, versions: int) -> Self:
+        parts = [
+            part for seed, sound in enumerate(sounds) for part in _versions(front_end, versions, seed, sound)
+        ]
         mels, anchors, floors = zip(*parts, strict=True)
         shape = (len(sounds), versions)
         lengths = torch.tensor([len(mel) for mel in mels])

@@ -20,12 +20,11 @@ _HALF_SECOND_FRAMES = 23
 
 @dataclass(frozen=True)
 class Mixes:
-    """A batch: mel power, each label's target and its weight in the loss, and the kinds of sound heard."""
+    """A batch: mel power, each label's target and its weight in the loss."""
 
     mel: Tensor
     targets: Tensor
     certainty: Tensor
-    kinds: Tensor
 
 
 class Mixer:
@@ -39,9 +38,7 @@ class Mixer:
 
         self.targets, self.certainty = column("targets"), column("certainty")
         self.source_weights, self.bed_weights = column("source_weight"), column("bed_weight")
-        self.kinds, self.steady = column("kind").long(), column("steady").bool()
-        self.faintest_db = column("faintest_db")
-        self.kind_count = int(self.kinds.max()) + 1
+        self.steady, self.faintest_db = column("steady").bool(), column("faintest_db")
         self.is_noise = (self.targets.sum(1) == 0) & (self.certainty.amin(1) == 1)
         edges_hz = mel_edges_hz(front_end.bands, low_hz=front_end.low_hz, high_hz=front_end.high_hz)
         self.band_hz = torch.from_numpy(edges_hz[1:-1]).to(self.device)
@@ -65,7 +62,7 @@ class Mixer:
         # Added powers lack the cross terms of added waves, and would be smoother than any real sound.
         cross = 1 - bed_shares.square().index_add(0, owners, shares.square())
         mel = total * self._texture(size) ** cross.clamp(min=0).sqrt()
-        passband = self._passband(size)
+        passband = self.passband(size)
         mel = self._splice(mel * passband[:, None])
 
         heard = torch.cat([bed_shares.mean((1, 2)) > 0.3, _stands_out(shares, passband[owners] > 1e-3)])
@@ -78,9 +75,7 @@ class Mixer:
         targets = held.new_zeros(len(mel), held.shape[1]).index_add(0, owners, held * heard).clamp(max=1)
         each = self.certainty[ids] * (1 - held * (1 - heard))
         certainty = torch.ones_like(targets).scatter_reduce(0, owners[:, None].expand_as(each), each, "amin")
-        kinds = held.new_zeros(len(mel), self.kind_count)
-        kinds.index_put_((owners, self.kinds[ids]), heard[:, 0], accumulate=True)
-        return Mixes(mel, targets, torch.maximum(certainty, targets), kinds.clamp(max=1))
+        return Mixes(mel, targets, torch.maximum(certainty, targets))
 
     def _above_bed_db(self, ids: Tensor, loudest_db: Tensor) -> Tensor:
         """Sources of one mix are within 12 dB of each other, but for some that lie under the bed."""
@@ -149,7 +144,7 @@ class Mixer:
         tails = (torch.exp(-lag.abs() / decay_frames) * (lag > 0)) @ sources / decay_frames
         return sources + tails * self._texture(count) * _power(self._uniform(count, -14, 6))[:, None, None]
 
-    def _passband(self, count: int) -> Tensor:
+    def passband(self, count: int) -> Tensor:
         """Bandwidth follows the label in most corpora, so it must vary here without regard to labels."""
         cutoff_hz = torch.where(self._chance(count, 0.75), 7800, self._uniform(count, 3800, 11_000)[:, None])
         depth_db = self._uniform(count, 25, 90)[:, None] * self._chance(count, 0.3)

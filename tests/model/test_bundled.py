@@ -42,8 +42,9 @@ def heard(model, samples):
     }
 
 
-def test_it_has_the_thirteen_labels_in_five_megabytes(model):
-    assert model.labels == SOURCES
+def test_it_has_sixteen_labels_and_their_groups_in_five_megabytes(model):
+    assert model.labels == (*SOURCES, "gunshot", "chainsaw", "dog")
+    assert [model.groups[label] for label in model.labels[-3:]] == ["anthrophony", "anthrophony", "biophony"]
     assert BUNDLED.stat().st_size <= 5_000_000
 
 
@@ -79,6 +80,18 @@ def test_a_warble_is_a_bird_and_a_steady_trill_an_insect(model):
     assert heard(model, hiss(0, 1) + 20 * band * (1 + np.sin(2 * np.pi * 12 * TIME_S))) == {"insects"}
 
 
+def test_a_far_bang_with_its_echo_is_a_gunshot(model):
+    blast = sosfilt(butter(2, (150, 1500), "bandpass", fs=RATE_HZ, output="sos"), hiss(9))
+    since_s = TIME_S - 2
+    decay = (since_s > 0) * (np.exp(-np.abs(since_s) / 0.03) + 0.2 * np.exp(-np.abs(since_s) / 0.25))
+    assert heard(model, hiss(0, 1) + 100 * blast * decay) == {"gunshot"}
+
+
+def test_the_first_model_is_kept_as_it_was_released():
+    first = load_model(BUNDLED.with_name("bundled-1.woodnote"))
+    assert (first.name, first.labels, first.fingerprint) == ("woodnote-1", SOURCES, "d060a6d3eaa68c0d")
+
+
 @pytest.fixture(scope="module")
 def day(shared, tmp_path_factory):
     return woodnote.analyze(shared / "day" / "jura", tmp_path_factory.mktemp("day"), report=False).windows
@@ -88,6 +101,7 @@ def test_a_real_dawn_is_full_of_birds_and_its_night_is_quiet(day):
     minute = day["time"].dt.hour().cast(int) * 60 + day["time"].dt.minute()
     dawn, night = day.filter(minute.is_between(330, 510)), day.filter(minute <= 210)
     assert dawn["birds"].mean() >= 0.9
+    assert not day.select("gunshot", "chainsaw", "dog").to_numpy().any()
     assert night.select("birds", "insects", "speech", "rain").max_horizontal().mean() <= 0.1
 
 

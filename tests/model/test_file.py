@@ -51,7 +51,7 @@ def test_the_bundled_file_names_no_path_of_the_computer_that_made_it():
         ({"thresholds": {"birds": 0.5}}, "do not match"),
         ({"thresholds": dict.fromkeys(DESCRIPTION["thresholds"], 50)}, "outside 0 to 1"),
         ({"front_end": {"hop": 1}}, "impossible front end"),
-        ({"network_labels": ["birds"], "thresholds": {"birds": 0.5}}, "for each label"),
+        ({"network_labels": ["birds"], "thresholds": {"birds": 0.5}, "groups": {}}, "for each label"),
     ],
 )
 def test_a_wrong_description_names_the_file_and_the_cause(tmp_path, changes, cause):

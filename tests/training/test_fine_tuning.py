@@ -1,14 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 import torch
-from onnx.helper import make_node
-from onnx.numpy_helper import from_array
 
 from tests.training.clips import clip_audio
 from woodnote.errors import WoodnoteError
+from woodnote.model import file
 from woodnote.model.file import load_model
 from woodnote.model.front_end import FrontEnd
 from woodnote.model.head import Head
@@ -37,24 +35,10 @@ def assert_alike(network, model, within):
     assert (network(MEL)[0].clamp(-8, 8) - log_odds(model)).abs().mean() < within
 
 
-def test_the_recovered_network_gives_the_integer_models_scores():
-    assert_alike(recover_network(BUNDLED), BUNDLED, 0.15)
-
-
-def test_the_first_models_calibration_is_recovered_too():
-    proto, count = onnx.load_from_string(BUNDLED.network.onnx), len(BUNDLED.labels)
-    if not any(array.name == "slopes" for array in proto.graph.initializer):
-        logits = proto.graph.node.pop().input[0]
-        steps = [
-            ("Mul", [logits, "slopes"], "a"),
-            ("Add", ["a", "shifts"], "b"),
-            ("Sigmoid", ["b"], "scores"),
-        ]
-        proto.graph.node.extend(make_node(kind, inputs, [output]) for kind, inputs, output in steps)
-        scaling = {"slopes": np.full(count, 0.5, np.float32), "shifts": np.ones(count, np.float32)}
-        proto.graph.initializer.extend(from_array(array, name) for name, array in scaling.items())
-    first = replace(BUNDLED, network=replace(BUNDLED.network, onnx=proto.SerializeToString()))
-    assert_alike(recover_network(first), first, 0.15)
+@pytest.mark.parametrize("name", ["bundled.woodnote", "bundled-1.woodnote"])
+def test_the_recovered_network_gives_the_integer_models_scores(name):
+    model = load_model(file.BUNDLED.with_name(name))
+    assert_alike(recover_network(model), model, 0.15)
 
 
 def test_a_model_from_scratch_is_recovered_with_its_batch_norm():
@@ -74,7 +58,7 @@ def test_changed_weights_go_back_into_integers():
     network = recover_network(BUNDLED)
     torch.manual_seed(0)
     for weight in network.trunk[4:].parameters():
-        weight.data *= 0.8 + 0.2 * torch.rand_like(weight)
+        weight.data *= 0.6 + 0.4 * torch.rand_like(weight)
     tuned = tuned_model(BUNDLED, network, BUNDLED.labels, ())
     assert_alike(network, tuned, 0.15)
     assert (log_odds(tuned) - log_odds(BUNDLED)).abs().mean() > 0.2

@@ -50,7 +50,7 @@ def _recordings(results: Results, sources: Sequence[Source], rows: pl.DataFrame)
     recordings = Recordings(files.select("original", path, "site").iter_rows())
     tables = pl.DataFrame({"table": range(len(sources))}, schema={"table": pl.Int64})
     claims = tables.join(rows.select("table", "path").unique(), on="table", how="left")
-    places = [source.path.resolve() for source in sources]
+    places = [source.path.absolute() for source in sources]
 
     def whole(table: int, typed: str | None) -> str:
         if typed is None:

@@ -1,16 +1,19 @@
 """The rule for where voices may be."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import woodnote
 from tests.results.factory import START, make_results, make_settings, recording
+from woodnote.analysis.settings import Settings
 from woodnote.annotations.store import Decision
 from woodnote.errors import WoodnoteError
-from woodnote.exports.voices import LOWEST_THRESHOLD, near_misses, voices
+from woodnote.exports.voices import LOWEST_THRESHOLD, measured_threshold, near_misses, voices
 
 FAINT = 2 * LOWEST_THRESHOLD
 
@@ -65,6 +68,13 @@ def test_a_model_without_speech_is_refused(tmp_path):
     results = make_results(tmp_path / "results", [recording(settings=birds)], birds)
     with pytest.raises(WoodnoteError, match="no label for speech"):
         voices(results, [])
+
+
+@pytest.mark.parametrize("file", sorted(Path(woodnote.__file__).parent.glob("model/*.woodnote")))
+def test_every_bundled_network_has_a_threshold_of_its_own(tmp_path, file):
+    own = Settings.for_model(woodnote.load_model(file))
+    results = make_results(tmp_path / "results", [recording(settings=own)], own)
+    assert measured_threshold(results) is not None
 
 
 def test_near_misses_are_the_highest_that_were_kept_and_not_answered(tmp_path):

@@ -56,7 +56,7 @@ def redact(given: _Redact) -> Redaction:
     Examples
     --------
     >>> woodnote.redact("results", "to-share").copies[0]
-    'oak/20240516_060000.wav'
+    'oak/20240516_030000.wav'
     """
     if given.min_score is not None and not 0 < given.min_score <= 1:
         raise WoodnoteError("Give a `min_score=` above 0 and up to 1.")

@@ -143,7 +143,6 @@ function follow() {
 }
 
 audio.onplay = follow;
-audio.onerror = () => audio.src && showFailure(new Error("The browser cannot play this sound."));
 $("picture").onclick = (event) => {
   const { left, width } = $("picture").getBoundingClientRect();
   play(((event.clientX - left) / width) * (clip.to_s - clip.from_s));

@@ -12,6 +12,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 from statistics import median
+from typing import get_args
 
 import httpx
 import numpy as np
@@ -24,6 +25,7 @@ from tests.results.factory import START, recording, write_results
 from tests.reviewing.forest import ask, client_of, decide, name_of, serving
 from woodnote.annotations.store import Decision, Recording, Store
 from woodnote.recordings.fingerprints import bytes_id
+from woodnote.reviewing.queues import Queue
 from woodnote.taxonomy import SOURCES
 
 RATE_HZ = 24_000
@@ -86,17 +88,7 @@ def time_queries(client):
     window = ask(client, "highest")[0]
     hour = {"since": START.isoformat(), "until": (START + timedelta(hours=1)).isoformat()}
     timed("heatmap cell", lambda _: ask(client, "highest", site="site3", **hour))
-    for queue in (
-        "highest",
-        "time",
-        "labelled",
-        "uncertain",
-        "novel",
-        "similar",
-        "disputed",
-        "events",
-        "near_misses",
-    ):
+    for queue in (name for name in get_args(Queue) if name != "random"):
         timed(f"queue: {queue}", lambda _, queue=queue: ask(client, queue, like=name_of(window)))
     timed("queue: random, a label's first", lambda n: ask(client, "random", SOURCES[n]))
     drawn = ask(client, "random")

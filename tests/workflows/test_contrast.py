@@ -84,6 +84,13 @@ def test_a_difference_has_welchs_standard_error_and_a_sentence(tmp_path):
     )
 
 
+def test_a_data_frame_of_sites_gives_its_own_columns(tmp_path):
+    results = survey(tmp_path)
+    sites = pl.read_csv(tmp_path / "sites.csv").rename({"habitat": "stand"})
+    assert birds_by(results, "stand", sites=sites)["estimate"] == birds_by(results)["estimate"]
+    assert "stand" in woodnote.open_results(results, sites=sites).hourly.columns
+
+
 @pytest.mark.parametrize("extra", [(6, 7), (5 + 1 / 3, 5 + 2 / 3)])
 def test_more_recordings_at_dawn_make_no_difference(tmp_path, extra):
     def birds(site, when):

@@ -25,6 +25,7 @@ from woodnote.results.manifest import Manifest, read_manifest
 from woodnote.results.presence import interval_columns, joined, window_columns, with_shares
 from woodnote.results.thresholds import choose_thresholds
 from woodnote.sites.placement import place
+from woodnote.tables import sheets
 from woodnote.taxonomy import WHERE_AND_WHEN
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Results:
     thresholds: dict[str, float]
     files: pl.DataFrame
     sites: pl.DataFrame
-    sites_table: Path | None
+    sites_table: Path | sheets.Frame | None
     warnings: list[str]
     _parts: pl.DataFrame
     options: dict[str, Any]
@@ -281,7 +282,7 @@ def open_results(
         thresholds=choose_thresholds(folder, manifest.thresholds, thresholds),
         files=files.select(*first, pl.exclude(first)).sort("input_folder", "file"),
         sites=site_rows,
-        sites_table=placing.sites if isinstance(placing.sites, Path) else None,
+        sites_table=placing.sites,
         warnings=warnings,
         _parts=stored.select("file_id", "part", "recorded_s"),
         options=given,

@@ -18,7 +18,7 @@ def own_columns(results: Results) -> pl.DataFrame:
 
     A column that never changes within a site need be filled in only one of the site's rows.
     """
-    rows = read_sites(results.sites_table).deployments if results.sites_table else []
+    rows = [] if results.sites_table is None else read_sites(results.sites_table).deployments
     site = pl.Series([row.site for row in rows], dtype=pl.String)
     columns = [pl.Series("sites_line", [row.line for row in rows], pl.Int64)]
     for heading in rows[0].own_columns if rows else ():
@@ -136,7 +136,7 @@ def deployments_table(results: Results) -> pl.DataFrame:
         )
         .collect(engine="streaming")
     )
-    rows = read_sites(results.sites_table).deployments if results.sites_table else []
+    rows = [] if results.sites_table is None else read_sites(results.sites_table).deployments
     listed = pl.DataFrame(
         [(row.site, row.line) for row in rows],
         schema=effort.select("site", "sites_line").schema,

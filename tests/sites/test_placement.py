@@ -17,7 +17,7 @@ SCHEMA = {
     **dict.fromkeys(["latitude", "longitude", "duration_s", "recorded_s"], pl.Float64),
     "start_clock": pl.Datetime("us"),
     "clock_offset_s": pl.Int32,
-    **dict.fromkeys(["audio_checksum", "card"], pl.Int64),
+    **dict.fromkeys(["audio_checksum", "card", "sample_rate"], pl.Int64),
 }
 SHENNONGJIA = {"latitude": 31.49, "longitude": 110.3}
 
@@ -246,6 +246,14 @@ ORIGINAL = file("ridge/a.wav", recorder="S4A00001", audio_checksum=1, recording_
         (file("ridge/a.opus", audio_checksum=2), True),
         (file("x/a.mp3", audio_checksum=2, edit_of="same bytes"), True),
         (file("ridge/a_owl.wav", audio_checksum=2, duration_s=3), True),
+        (file("ridge/a_001.wav", "2024-05-01 22:00:00.001", duration_s=30), True),
+        (file("x/b.wav", "2024-05-01 22:00:30", recorder="S4A00001", duration_s=30), True),
+        (file("x/b.wav", "2024-05-01 22:00:30", recorder="S4A00002", duration_s=30), False),
+        (
+            file("x/b.wav", "2024-05-01 22:00:30", recorder="S4A00001", duration_s=9, time_source="name"),
+            False,
+        ),
+        (file("x/b.wav", "2024-05-01 22:00:59", recorder="S4A00001", duration_s=30), False),
         (file("ridge/a_right.wav", audio_checksum=2), False),
         (file("x/a.wav", audio_checksum=2), False),
         (file("x/a.flac", audio_checksum=2), False),
@@ -260,6 +268,12 @@ def test_a_copy_counts_once_at_the_site_of_its_original(placed, other, is_copy):
     if is_copy:
         assert files.select("copy_of", "excluded").row(0) == (ORIGINAL["file_id"], COPY)
         assert sites["site"].to_list() == ["ridge"]
+
+
+@pytest.mark.parametrize("backup", [{"name": "backup/oak/a.wav"}, {"name": "oak/a.wav", "root": "/backup"}])
+def test_a_backup_does_not_rename_the_site(placed, backup):
+    files, _ = placed(file("oak/a.wav", audio_checksum=1), file(**backup, audio_checksum=1))
+    assert files["site"].to_list() == ["oak", "oak"]
 
 
 def test_of_two_copies_the_one_that_the_table_places_counts(placed):

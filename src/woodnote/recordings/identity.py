@@ -199,6 +199,7 @@ def with_copies(files: pl.DataFrame) -> pl.DataFrame:
         serial=pl.when(pl.col("recorder").str.contains(names.SERIAL)).then("recorder"),
         family=pl.coalesce("edit_of", "recording_id", "file_id"),
         card=pl.col("card").fill_null(1),
+        second=pl.col("start_clock").dt.truncate("1s"),  # the `_001` of a piece reads as a millisecond
     )
     first, original = pl.col("file_id").first(), pl.col("original")
     undated = pl.col("start_clock").is_null()
@@ -212,7 +213,8 @@ def with_copies(files: pl.DataFrame) -> pl.DataFrame:
         original.first().over("family"),
         _converted_from("serial", "start_clock"),
         pl.when(~compared).then(_converted_from(*place)),
-        _cut_from("input_folder", "card", "folder", "start_clock"),
+        _cut_from("input_folder", "card", "folder", "second"),
+        _piece_of(),
     ):
         # Copies of an edited file follow it to its original.
         ranked = ranked.with_columns(source=source).with_columns(
@@ -260,6 +262,25 @@ def _cut_from(*moment: str) -> pl.Expr:
     longer_name = pl.col("stem").str.starts_with(_best("stem", moment))
     return pl.when(shorter, longer_name, pl.col("stem") != _best("stem", moment)).then(
         _best("original", moment)
+    )
+
+
+def _piece_of() -> pl.Expr:
+    """A shorter file within the time of another from the same recorder, as when a long file is split.
+
+    A prefix in a name may be shared by recorders, so it counts only within a folder.
+    """
+    in_folder = pl.format("{} {} {} {}", "serial", "input_folder", "folder", "card")
+    recorder = pl.when(pl.col("time_source").is_in(FROM_NAME)).then(in_folder).otherwise("serial")
+    start_s, length = pl.col("start_clock").dt.epoch("s"), pl.col("duration_s")
+    end_s = start_s + length
+    reached_s = end_s.cum_max().shift()
+    # Starts are stamped to the second.
+    reaches_further = (end_s > reached_s + (length / 2).clip(upper_bound=1)).fill_null(True)
+    whole, whole_s = (pl.when(reaches_further).then(name).forward_fill() for name in ("original", length))
+    piece_of = pl.when(length < whole_s - 1).then(whole)
+    return pl.when(recorder.is_not_null(), start_s.is_not_null(), ~pl.col("unset")).then(
+        piece_of.over(recorder, "sample_rate", "clock_offset_s", order_by=(start_s, -length))
     )
 
 

@@ -59,7 +59,10 @@ def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
     # A file that could not be read may lack its serial number, or show only the prefix of its name.
     recorder = pl.when(sound.any().over("_path", "recorder")).then("recorder")
     several = recorder.drop_nulls().n_unique().over("_path") > 1
-    name = pl.col("_path").replace_strict(_names(_spans(files, sound)), return_dtype=pl.String, default=None)
+    # A backup's files join their originals' site, so its folders take no name from another.
+    is_backup = pl.col("copy_of").is_not_null().any().over("_path") & ~sound.any().over("_path")
+    names = _names(_spans(files, sound)) | _names(_spans(files.filter(~is_backup), sound))
+    name = pl.col("_path").replace_strict(names, return_dtype=pl.String, default=None)
     site = (
         pl.when(several & recorder.is_not_null()).then(pl.format("{} ({})", name, recorder)).otherwise(name)
     )

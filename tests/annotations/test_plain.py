@@ -113,7 +113,7 @@ def test_a_missing_file_is_named_and_never_replaced_by_a_namesake(read, tmp_path
 def test_rows_past_the_end_are_counted(read):
     labels = read("file,start_s,end_s,present", "a.wav,3,9,birds", "a.wav,60,65,birds")
     assert stated(labels) == [("a.wav", 3, 5, "birds")]
-    assert "Past the end: 1 row" in labels.problems[0]
+    assert "a.wav ends before 1 row" in labels.problems[0]
 
 
 @pytest.mark.parametrize(
@@ -221,6 +221,7 @@ def test_ticks_as_people_type_them(read, yes, no):
         *(("correct", "yes", "no"), ("Correct?", "1", "0"), ("valid", "✓", "x"), ("present", "Y", "N")),
         *(("answer", "present", "absent"), ("wrong", "", "x"), ("False positive", "no", "yes")),
         *(("status", "confirmed", "rejected"), ("notes", "faint", "wrong"), ("check", "TP", "FP")),
+        *(("Correct (1/0)", "1", "0"), ("manual validation", "1", "0"), ("expert_ok", "TRUE", "FALSE")),
     ],
 )
 def test_a_row_that_is_marked_wrong_is_absent(read, heading, right, wrong):
@@ -236,6 +237,19 @@ def test_a_row_that_is_marked_wrong_is_absent(read, heading, right, wrong):
 def test_a_row_that_is_not_marked_right_is_unknown_and_a_right_one_denies_nothing(read, heading, cell):
     labels = read(f"file,label,{heading}", "a.wav,owl,yes", f"b.wav,owl,{cell}", "c.wav,frog,yes")
     assert stated(labels) == [("a.wav", 0, 5, "owl"), ("c.wav", 0, 5, "frog")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "kept", "doubted"),
+    [
+        *(("status", "TP", "false"), ("review status", "accepted", "declined"), ("check", "1", "0")),
+        *(("delete", "", "x"), ("exclude", "no", "yes"), ("notes", "no wind", "Not an owl")),
+        ("notes", "", "false_positive"),
+    ],
+)
+def test_a_row_that_is_doubted_in_other_words_is_not_present(read, heading, kept, doubted):
+    labels = read(f"file,label,{heading}", f"a.wav,owl,{kept}", f"b.wav,owl,{doubted}")
+    assert stated(labels) == [("a.wav", 0, 5, "owl")]
 
 
 def test_verdicts_apply_to_the_plain_table_and_outrank_birdnets_confidence(read):

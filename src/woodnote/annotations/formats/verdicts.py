@@ -15,16 +15,22 @@ _State = Literal["right", "wrong", "unsure"]
 
 CHECKMARKS = frozenset("✓✔√")
 # Matched against a heading's letters. "Not checked" may only mean "not yet", so it denies nothing.
+_BEFORE = r"(?:is|id|label|detection|manual|manually|expert|human)*"
+_AFTER = r"(?:id|label|status|result)??(?:yn|yesno|10|01|tf|truefalse)?"
 _IS_RIGHT = re.compile(
-    r"(?:is|id|label)?(?:correct|right|ok|valid|true|tp|truepositive|accept|accepted|keep|present|presence"
-    r"|answer|verdict|validation|verification|outcome|richtig|korrekt|correcto|正确)(?:yn|yesno)?"
+    rf"{_BEFORE}(?:correct(?!id|label)|right|ok|valid|true(?!id|label)|tp|truepositive|accept|accepted|keep"
+    rf"|present|presence|answer|verdict|validation|verification|outcome|richtig|korrekt|correcto|正确){_AFTER}"
 )
 _CORRECTS = re.compile(r"(?:correct|corrected|true|actual|verified)(?:id|label|species|name)")
 _DOUBTS = re.compile(rf"\b(?:{'|'.join(sorted(WRONG))})\b")
+_DENIES = re.compile(r"\b(?:no|not) (?:an? |the )?(.+)")
 _IS_WRONG = re.compile(
-    r"(?:is)?(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified)(?:id|label|yn)?"
+    rf"{_BEFORE}(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified){_AFTER}"
 )
-_WAS_CHECKED = re.compile(r"(?:is|manually)?(?:verified|validated|confirmed|checked|reviewed)(?:yn)?")
+_WAS_CHECKED = re.compile(rf"{_BEFORE}(?:verified|validated|confirmed|checked|reviewed)(?:yn|yesno|10|01)?")
+# These judge a row only if they hold yes or no, and a row that they drop may still hold its label.
+_MAY_JUDGE = re.compile(rf"{_BEFORE}(?:status|check|review|eval|evaluation|result){_AFTER}")
+_DROPS = re.compile(rf"(?:delete|discard|drop|exclude|ignore|remove)d?{_AFTER}")
 
 
 def ticks(cells: list[str]) -> list[bool | None]:
@@ -87,27 +93,36 @@ def _states(heading: str, cells: list[str], marks: Sequence[Mark]) -> list[_Stat
     """What the column says of each row, or None if it gives no verdicts."""
     key, words = header_key(heading), [cell.casefold() for cell in cells]
     # A column named `checked` may hold only initials or dates.
-    asks_if_checked = _WAS_CHECKED.fullmatch(key) and any(parse_verdict(word) is not None for word in words)
-    asks_if_right, asks_if_wrong, corrects = (
-        each.fullmatch(key) for each in (_IS_RIGHT, _IS_WRONG, _CORRECTS)
+    has_verdicts = any(parse_verdict(word) is not None for word in words)
+    asks_if_checked = has_verdicts and (_WAS_CHECKED.fullmatch(key) or _MAY_JUDGE.fullmatch(key))
+    asks_if_right, asks_if_wrong, corrects, drops = (
+        each.fullmatch(key) for each in (_IS_RIGHT, _IS_WRONG, _CORRECTS, _DROPS)
     )
-    if not (asks_if_right or asks_if_wrong or asks_if_checked or corrects or any(map(_DOUBTS.search, words))):
+    doubts = list(map(_doubts, words, marks))
+    if not (asks_if_right or asks_if_wrong or asks_if_checked or corrects or drops or any(doubts)):
         return None
 
-    def state(word: str, tick: bool | None, mark: Mark) -> _State:
+    def state(word: str, tick: bool | None, mark: Mark, doubted: bool) -> _State:
         if word in WRONG or (asks_if_wrong and tick) or (tick is False and (asks_if_right or corrects)):
             return "wrong"
-        if asks_if_wrong:
+        if asks_if_wrong or drops:
             is_right = tick is False or is_missing(word)
         elif corrects:
             is_right = not word or bool(parse_verdict(word)) or label_key(word) in map(label_key, mark.names)
         elif asks_if_right or asks_if_checked:
             is_right = bool(parse_verdict(word))  # an x may be a tick or a cross
         else:
-            is_right = not _DOUBTS.search(word)
+            is_right = not doubted
         return "right" if is_right else "unsure"
 
-    return list(map(state, words, ticks(cells), marks))
+    return list(map(state, words, ticks(cells), marks, doubts))
+
+
+def _doubts(note: str, mark: Mark) -> bool:
+    """Whether a note calls its row wrong, or says of an owl that it is "not an owl"."""
+    denied = _DENIES.search(note)
+    named = denied and any(denied[1].startswith(name.casefold()) for name in mark.names if name)
+    return bool(named or _DOUBTS.search(note.replace("_", " ")))
 
 
 def _holds_verdicts(heading: str, cells: list[str]) -> bool:

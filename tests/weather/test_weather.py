@@ -191,6 +191,12 @@ def hourly(header, values, first=datetime(2024, 5, 16)):
     return "\n".join([header, *(f"{first + timedelta(hours=i)},{value}" for i, value in enumerate(values))])
 
 
+@pytest.mark.parametrize("heading", ["time (UTC)", "time (Z)", "Time (Zulu)"])
+def test_a_heading_may_say_utc_in_other_words(read, heading):
+    periods = read(hourly(f"{heading},rain (mm)", [0, 0, 2, 0], datetime(2024, 5, 15, 22)))
+    assert periods["rain"].to_list() == [0, 2, 0]
+
+
 @pytest.mark.parametrize("name", [*EXPORTS, *ASKED])
 def test_every_export_gives_the_same_hours(read, name):
     text, options = ASKED.get(name) or (EXPORTS[name], {})

@@ -129,6 +129,8 @@ def stated_zone(table: Table, below_header: list[list[str]], otherwise: str | No
     for text in map(plain, texts + lines):
         if found := _ZONE.search(text):
             return found[0]
+        if re.search(r"(?i)zulu|[(\[]z[)\]]", text):
+            return "UTC"
         if re.search(r"(?i)(?<![a-z])lst(?![a-z])|standard", text):
             return "standard"
     zone_lines = [line for line in lines if "zone" in line.lower()]

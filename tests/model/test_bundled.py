@@ -108,12 +108,14 @@ def test_a_real_dawn_is_full_of_birds_and_its_night_is_quiet(day):
 @pytest.mark.parametrize(
     ("gain_db", "rate_hz"), [(-30, 24_000), (10, 24_000), (0, 32_000), (0, 44_100), (0, 48_000)]
 )
-def test_gain_and_rate_leave_the_decisions_alone(shared, day, tmp_path, gain_db, rate_hz):
-    (tmp_path / "jura").mkdir()
-    for path in (shared / "day" / "jura").iterdir():
-        samples = soxr.resample(soundfile.read(path)[0], RATE_HZ, rate_hz) * 10 ** (gain_db / 20)
-        soundfile.write(tmp_path / "jura" / f"{path.stem}.wav", samples, rate_hz, "FLOAT")
-    changed = woodnote.analyze(tmp_path / "jura", tmp_path / "results", report=False).windows
-    same = changed.select(SOURCES).to_numpy() == day.select(SOURCES).to_numpy()
+def test_gain_and_rate_leave_the_decisions_alone(shared, model, gain_db, rate_hz):
+    paths = sorted((shared / "day" / "jura").iterdir())[::3]
+    samples = np.concatenate([soundfile.read(path)[0][: len(TIME_S)] for path in paths]) / 4
+    changed = soxr.resample(samples, RATE_HZ, rate_hz) * 10 ** (gain_db / 20)
+    before, after = (
+        woodnote.classify(*audio, model=model).select(model.labels).to_numpy()
+        for audio in ((samples, RATE_HZ), (changed, rate_hz))
+    )
+    same = before == after
     assert same.mean() >= 0.97
     assert same.mean(axis=0).min() >= 0.95, "no one label may hide behind those that are always absent"

@@ -81,7 +81,7 @@ def tuned_model(
         start,
         network=with_weights(start.network, network, labels),
         head=_head(start, kept, outputs=len(labels)),
-        thresholds=start.thresholds | dict.fromkeys(taught, 0.5),
+        thresholds=start.thresholds | {label: 0.5 for label in labels if label in taught},
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         multiply_adds=count_multiply_adds(network, start.front_end),
     )
@@ -106,12 +106,9 @@ class FineTuner(Learner):
     def __init__(
         self, start: Model, training: Examples, recipe: Recipe, *, seed: int, hardware: Hardware
     ) -> None:
-        task = training.task
-        named = np.array(task.labels)[~np.isnan(training.targets).all(axis=0)]
-        self._start, self._taught = (
-            start,
-            [label for label in task.labels if label in named or label not in start.network.labels],
-        )
+        task, self._start = training.task, start
+        unnamed = np.array(task.labels)[np.isnan(training.targets).all(axis=0)]
+        self._taught = set(task.labels) - set(start.network.labels).intersection(unnamed)
         self._teacher = replace(start, head=_head(start, self._taught, outputs=len(start.network.labels)))
         heard = replace(start, head=None).predict_clips(list(training))
         network = starting_network(self._teacher, task.labels, heard.scores, heard.features, training.targets)

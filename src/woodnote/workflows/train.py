@@ -167,9 +167,10 @@ def train(options: TrainOptions) -> Training:
     network = plan.network if options.network is None else options.network
     check_network(network)
     start = None if options.from_model is None else load_model(options.from_model)
-    if start and network != plan.network:
-        raise WoodnoteError("A fine-tuned model keeps its network. Leave out `network=` or `from_model=`.")
     if start:
+        if network != plan.network:
+            raise WoodnoteError("A fine-tuned model keeps its network, so leave out `network=`.")
+        # Another kind of network is refused before any audio is read.
         recover_network(start)
     out = Path(options.out).expanduser()
     check_replaceable(out)
@@ -188,6 +189,7 @@ def train(options: TrainOptions) -> Training:
         if start
         else Learner(network, plan, task, seed=options.seed, hardware=hardware)
     )
+    name = f"{storable(out.stem)} (from {start.name})" if start else learner.title
     checkpoint = Checkpoint(folder / "checkpoint.pt", learner, training.fingerprint + held_out.fingerprint)
     checkpoint.resume()
     write_labels(held_out.label_set.clips, folder / "held-out.csv")
@@ -207,8 +209,7 @@ def train(options: TrainOptions) -> Training:
     finally:
         # A run that was stopped or that diverged is the one whose curves are most wanted.
         if learner.history:
-            write_learning_curves(learner.history, folder, title=learner.title, metric=task.metric)
-    name = f"{storable(out.stem)} (from {start.name})" if start else learner.title
+            write_learning_curves(learner.history, folder, title=name, metric=task.metric)
     save_model(replace(learner.model(training), name=name, groups=groups), out)
     return Training(out, folder, task.metric, tuple(learner.history), learner.history[learner.kept_epoch - 1])
 

@@ -24,7 +24,7 @@ WOODNOTE = (sys.executable, "-m", "woodnote")
 NO_REPORT = "--no-report"
 # Hours of the simulated survey that make up each minute: dawn, traffic, rain and night insects.
 SCENES = (6, 7, 18, 14, 23, 47)
-VERSUS_HEADER = ("Work", "s an audio hour", "Beside", "s an audio hour", "Ratio", "Aim", "Peak MB")
+VERSUS_HEADER = ("Work", "s an audio hour", "Beside", "s an audio hour", "Ratio", "Peak MB")
 
 Rows = Iterator[tuple[str, ...]]
 
@@ -105,11 +105,11 @@ class Bench:
 def ratios(bench: Bench) -> Rows:
     usual, high = Audio(bench.hours), Audio(bench.hours, 48_000)
     yield VERSUS_HEADER
-    for work, audio, options, aim in (
-        ("Labels and indices", usual, [NO_REPORT], "2×, towards 3×"),
-        ("Labels, indices and report", usual, [], "2×"),
-        ("Labels and indices at 48 kHz", high, [NO_REPORT], "2×"),
-        ("Labels and `--indices soundecology`", usual, [NO_REPORT, "--indices", "soundecology"], "1×"),
+    for work, audio, options in (
+        ("Labels and indices", usual, [NO_REPORT]),
+        ("Labels, indices and report", usual, []),
+        ("Labels and indices at 48 kHz", high, [NO_REPORT]),
+        ("Labels and `--indices soundecology`", usual, [NO_REPORT, "--indices", "soundecology"]),
     ):
         yield _versus(
             work,
@@ -117,7 +117,6 @@ def ratios(bench: Bench) -> Rows:
             bench.woodnote(audio, *options),
             "scikit-maad",
             bench.peer_per_hour(audio, "maad"),
-            aim,
         )
 
 
@@ -127,19 +126,19 @@ def paper(bench: Bench) -> Rows:
     for batch in (12, 1):
         peer = f"the first paper's network in batches of {batch}, and NDSI"
         peer_s = bench.peer_per_hour(Audio(min(bench.hours, 0.1)), "paper", batch)
-        yield _versus("Labels and indices", usual, bench.woodnote(usual, NO_REPORT), peer, peer_s, "50×")
+        yield _versus("Labels and indices", usual, bench.woodnote(usual, NO_REPORT), peer, peer_s)
 
 
 def workers(bench: Bench) -> Rows:
     audio = Audio(4 * bench.hours)
     yield VERSUS_HEADER
     one_s = audio.per_hour(bench.woodnote(audio, NO_REPORT).seconds)
-    yield _versus("Two workers", audio, bench.woodnote(audio, NO_REPORT, workers=2), "one", one_s, "1.7×")
+    yield _versus("Two workers", audio, bench.woodnote(audio, NO_REPORT, workers=2), "one", one_s)
 
 
-def _versus(work: str, audio: Audio, cost: Best, peer: str, peer_s: float, aim: str) -> tuple[str, ...]:
+def _versus(work: str, audio: Audio, cost: Best, peer: str, peer_s: float) -> tuple[str, ...]:
     own_s = audio.per_hour(cost.seconds)
-    return work, f"{own_s:.2f}", peer, f"{peer_s:.2f}", f"{peer_s / own_s:.1f}×", aim, f"{cost.peak_mb:.0f}"
+    return work, f"{own_s:.2f}", peer, f"{peer_s:.2f}", f"{peer_s / own_s:.1f}×", f"{cost.peak_mb:.0f}"
 
 
 def inputs(bench: Bench) -> Rows:
@@ -164,17 +163,15 @@ def inputs(bench: Bench) -> Rows:
 
 
 def start(bench: Bench) -> Rows:
-    yield "Command", "s", "Aim"
-    yield "`woodnote --help`", f"{bench.best(*WOODNOTE, '--help').seconds:.2f}", "0.3"
+    yield "Command", "s"
+    yield "`woodnote --help`", f"{bench.best(*WOODNOTE, '--help').seconds:.2f}"
     yield (
         "One minute of audio, without the report",
         f"{bench.woodnote(Audio(1 / 60), NO_REPORT).seconds:.2f}",
-        "2",
     )
     yield (
         "`woodnote demo`",
         f"{bench.best(*WOODNOTE, 'demo', '--out', bench.scratch / 'results').seconds:.1f}",
-        "60",
     )
 
 
@@ -195,7 +192,7 @@ TABLES: dict[str, Callable[[Bench], Rows]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="the tables to make")
-    parser.add_argument("--hours", type=float, default=4, help="audio for each row (default: 4)")
+    parser.add_argument("--hours", type=float, default=2, help="audio for each row (default: 2)")
     parser.add_argument(
         "--repeats", type=int, default=3, help="the best of this many runs counts (default: 3)"
     )

@@ -29,7 +29,7 @@ def hiss(seed, **settings):
 @pytest.fixture(scope="module")
 def tones():
     sources = [
-        sound(np.sin(2 * np.pi * hz * TIME_S), np.eye(2)[label], source_weight=1, steady=True, kind=label + 1)
+        sound(np.sin(2 * np.pi * hz * TIME_S), np.eye(2)[label], source_weight=1, steady=True)
         for label, hz in enumerate(TONES_HZ)
     ]
     return mixes(hiss(0, targets=(0, 0), bed_weight=1), *sources)
@@ -43,7 +43,6 @@ def test_a_label_is_present_exactly_where_its_sound_is(tones, label):
     known = tones.certainty[:, label] == 1
     assert 50 < stands_out.sum() < 150
     assert (stands_out == (tones.targets[:, label] == 1))[known].float().mean() > 0.97
-    assert torch.equal(tones.kinds[:, label + 1], tones.targets[:, label])
 
 
 def test_a_sum_of_noises_is_as_rough_as_real_noise():

@@ -30,10 +30,10 @@ def recover_network(model: Model) -> SoundscapeNetwork:
             "make it. Start from the bundled model, or use `woodnote adapt`, which takes any model."
         )
     stored = {array.name: to_array(array) for array in graph.initializer}
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for name, node in layers.items():
         if node.op_type == "QLinearConv":
-            _, input_step, _, weight, steps, _, _, _, bias = (stored.get(each) for each in node.input)
+            input_step, _, weight, steps, _, _, _, bias = (stored[each] for each in node.input[1:])
             weight, bias = weight * steps[:, None, None, None], bias * input_step * steps
         else:
             weight, bias = (stored[each] for each in node.input[1:])

@@ -272,7 +272,8 @@ def test_a_sample_without_answers_is_no_labels(read):
         read("file,start_s,end_s,label,answer", "a.wav,0,5,birds,")
 
 
-def test_yes_and_no_under_another_heading_are_named(read):
-    labels = read("file,species,juvenile", "a.wav,owl,yes", "b.wav,owl,no")
+@pytest.mark.parametrize("heading", ["juvenile", "human present", "review id"])
+def test_yes_and_no_under_another_heading_are_named(read, heading):
+    labels = read(f"file,species,{heading}", "a.wav,owl,yes", "b.wav,owl,no")
     assert said(labels) == ["owl", "owl"]
-    assert "Column not used: 'juvenile'" in labels.notes[1]
+    assert f"Column not used: '{heading}'" in labels.notes[1]

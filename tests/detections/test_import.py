@@ -58,6 +58,18 @@ def content(results):
     return {path: path.read_bytes() for path in results.path.rglob("*.*") if path.is_file()}
 
 
+@pytest.mark.parametrize(("heading", "wrong"), [("correct", "no"), ("Validation", "0"), ("FP", "x")])
+def test_a_row_marked_wrong_is_left_out_and_its_recording_was_searched(
+    results, tmp_path, warned, heading, wrong
+):
+    header = f"File,Start (s),End (s),Scientific name,Common name,Confidence,{heading}"
+    text = f"{header}\noak/day1.wav,0,3,{NAMES},0.9,{wrong}\noak/day2.wav,12,15,{NAMES},0.75,\n"
+    import_files(written(tmp_path / "checked.csv", text), results)
+    assert stored(results) == [("oak/day2.wav", 12, 15, BLACKBIRD[0], 0.75)]
+    assert searched(results) == ["oak/day1.wav", "oak/day2.wav"]
+    assert "Left out 1 row" in warned[0]
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_detection_once(results, tmp_path, name):
     table = written(tmp_path / "birdnet" / name, FORMS[name])

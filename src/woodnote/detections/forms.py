@@ -15,9 +15,11 @@ from typing import NamedTuple
 import polars as pl
 
 from woodnote.annotations.formats.columns import seconds
-from woodnote.errors import WoodnoteError
+from woodnote.annotations.formats.verdicts import is_verdict_heading, wrong_rows
+from woodnote.errors import WoodnoteError, warn
 from woodnote.tables.read import header_key, read_table
 from woodnote.tables.sheets import MAX_LINE_CHARACTERS
+from woodnote.wording import counted
 
 
 def _in_seconds(*names: str) -> tuple[str, ...]:
@@ -43,6 +45,7 @@ SCORE_NAMES = ("confidence", "top1dist", "probability")
 _COLUMNS = {**_TEXTS, **_TIMES, "score": SCORE_NAMES}
 _NAMES = ("scientific", "common", "label")
 _REQUIRED = ("start_s", "score")
+_NO_CALL = "nocall"
 _SEGMENT_S = 3.0
 _CHUNK_BYTES = 1 << 25
 _AUDACITY_ROW = re.compile(r"[\d.]+\t[\d.]+\t[^\t]+(\t|, )[01]\.\d+")
@@ -93,7 +96,8 @@ def _form_of(header: str) -> Form | None:
         if found := [names.index(name) for name in map(header_key, (key, *aliases)) if name in names]:
             keys[found[0]] = key
     is_whole = set(keys) >= set(_REQUIRED) and not set(keys).isdisjoint(_NAMES)
-    return Form(separator, tuple(keys), has_header=True) if is_whole and "answer" not in names else None
+    is_judged = any(map(is_verdict_heading, names))
+    return Form(separator, tuple(keys), has_header=True) if is_whole and not is_judged else None
 
 
 def as_typed(path: Path) -> Source:
@@ -106,6 +110,16 @@ def as_typed(path: Path) -> Source:
         + [pl.Series(key, table.texts(key), pl.String) for key in _TEXTS if key in table]
         + [pl.Series(key, values, pl.Float64) for key, values in numbers.items()]
     )
+    if wrong := wrong_rows(table):
+        warn(
+            f"Left out {counted(len(wrong), 'row')} of {path}, marked as wrong. If you imported the table "
+            "before you marked it, add `replace=True`."
+        )
+        # Like BirdNET's own empty rows, they still show that their recording was searched.
+        is_wrong, names = pl.int_range(pl.len()).is_in(wrong), [name for name in _NAMES if name in cells]
+        cells = cells.with_columns(
+            pl.when(is_wrong).then(pl.lit(_NO_CALL)).otherwise(name).alias(name) for name in names
+        )
     return Source(path, None, cells)
 
 
@@ -208,7 +222,7 @@ def _tidied(cells: pl.DataFrame, sources: Sequence[Source]) -> pl.DataFrame:
     is_empty = pl.coalesce("typed_start", "scientific", "common").is_null()
     rows = rows.filter(~is_header, ~is_empty)
     _check(rows, sources)
-    is_call = pl.coalesce("scientific", "common").str.to_lowercase() != "nocall"
+    is_call = pl.coalesce("scientific", "common").str.to_lowercase() != _NO_CALL
     return rows.select(
         "table",
         pl.col("path").cast(pl.Categorical),

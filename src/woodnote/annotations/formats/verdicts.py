@@ -1,7 +1,7 @@
 """Columns in which someone has marked rows right or wrong."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -15,17 +15,18 @@ _State = Literal["right", "wrong", "unsure"]
 
 CHECKMARKS = frozenset("✓✔√")
 # Matched against a heading's letters. "Not checked" may only mean "not yet", so it denies nothing.
-_BEFORE = r"(?:is|id|label|detection|manual|manually|expert|human)*"
-_AFTER = r"(?:id|label|status|result)??(?:yn|yesno|10|01|tf|truefalse)?"
+_BEFORE = r"(?:is|id|label|detection|manual|manually|expert|human(?!presen))*"
+_AFTER = r"(?:status|result)?(?:yn|yesno|10|01|tf|truefalse)?"
 _IS_RIGHT = re.compile(
-    rf"{_BEFORE}(?:correct(?!id|label)|right|ok|valid|true(?!id|label)|tp|truepositive|accept|accepted|keep"
+    rf"{_BEFORE}(?:correct|right|ok|valid|true|tp|truepositive|accept|accepted|keep"
     rf"|present|presence|answer|verdict|validation|verification|outcome|richtig|korrekt|correcto|正确){_AFTER}"
 )
 _CORRECTS = re.compile(r"(?:correct|corrected|true|actual|verified)(?:id|label|species|name)")
 _DOUBTS = re.compile(rf"\b(?:{'|'.join(sorted(WRONG))})\b")
 _DENIES = re.compile(r"\b(?:no|not) (?:an? |the )?(.+)")
 _IS_WRONG = re.compile(
-    rf"{_BEFORE}(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified){_AFTER}"
+    rf"{_BEFORE}(?:wrong|incorrect|invalid|false|fp|falsepositive|reject|rejected|misidentified)"
+    rf"(?:id|label)?{_AFTER}"
 )
 _WAS_CHECKED = re.compile(rf"{_BEFORE}(?:verified|validated|confirmed|checked|reviewed)(?:yn|yesno|10|01)?")
 # These judge a row only if they hold yes or no, and a row that they drop may still hold its label.
@@ -57,7 +58,7 @@ def with_verdicts(sheet: Sheet, table: Table, used: set[int | None]) -> Sheet:
         cells = [row[column] for row in table.rows]
         if column in skipped or not (any(cells) or header_key(heading) == "answer"):
             continue
-        if (states := _states(heading, cells, sheet.marks)) is not None:
+        if (states := _states(heading, cells, [mark.names for mark in sheet.marks])) is not None:
             judging.append(quoted(heading))
             for row, state in enumerate(states):
                 if state != "right":
@@ -89,8 +90,20 @@ def judged_rows(table: Table) -> set[int]:
     }
 
 
-def _states(heading: str, cells: list[str], marks: Sequence[Mark]) -> list[_State] | None:
-    """What the column says of each row, or None if it gives no verdicts."""
+def wrong_rows(table: Table) -> set[int]:
+    """The rows that a column with a verdict's heading calls wrong."""
+    return {
+        row
+        for column, heading in enumerate(table.header)
+        if is_verdict_heading(heading)
+        for cells in [[row[column] for row in table.rows]]
+        for row, state in enumerate(_states(heading, cells, [()] * len(cells)) or ())
+        if state == "wrong"
+    }
+
+
+def _states(heading: str, cells: list[str], labels: Sequence[Collection[str]]) -> list[_State] | None:
+    """What the column says of each row, given the row's labels, or None if it gives no verdicts."""
     key, words = header_key(heading), [cell.casefold() for cell in cells]
     # A column named `checked` may hold only initials or dates.
     has_verdicts = any(parse_verdict(word) is not None for word in words)
@@ -98,30 +111,30 @@ def _states(heading: str, cells: list[str], marks: Sequence[Mark]) -> list[_Stat
     asks_if_right, asks_if_wrong, corrects, drops = (
         each.fullmatch(key) for each in (_IS_RIGHT, _IS_WRONG, _CORRECTS, _DROPS)
     )
-    doubts = list(map(_doubts, words, marks))
+    doubts = list(map(_doubts, words, labels))
     if not (asks_if_right or asks_if_wrong or asks_if_checked or corrects or drops or any(doubts)):
         return None
 
-    def state(word: str, tick: bool | None, mark: Mark, doubted: bool) -> _State:
+    def state(word: str, tick: bool | None, names: Collection[str], doubted: bool) -> _State:
         if word in WRONG or (asks_if_wrong and tick) or (tick is False and (asks_if_right or corrects)):
             return "wrong"
         if asks_if_wrong or drops:
             is_right = tick is False or is_missing(word)
         elif corrects:
-            is_right = not word or bool(parse_verdict(word)) or label_key(word) in map(label_key, mark.names)
+            is_right = not word or bool(parse_verdict(word)) or label_key(word) in map(label_key, names)
         elif asks_if_right or asks_if_checked:
             is_right = bool(parse_verdict(word))  # an x may be a tick or a cross
         else:
             is_right = not doubted
         return "right" if is_right else "unsure"
 
-    return list(map(state, words, ticks(cells), marks, doubts))
+    return list(map(state, words, ticks(cells), labels, doubts))
 
 
-def _doubts(note: str, mark: Mark) -> bool:
+def _doubts(note: str, names: Collection[str]) -> bool:
     """Whether a note calls its row wrong, or says of an owl that it is "not an owl"."""
     denied = _DENIES.search(note)
-    named = denied and any(denied[1].startswith(name.casefold()) for name in mark.names if name)
+    named = denied and any(denied[1].startswith(name.casefold()) for name in names if name)
     return bool(named or _DOUBTS.search(note.replace("_", " ")))
 
 

@@ -84,6 +84,12 @@ def test_a_difference_has_welchs_standard_error_and_a_sentence(tmp_path):
     )
 
 
+def test_a_point_that_may_group_thousands_is_asked_about(tmp_path):
+    results = survey(tmp_path, columns=lambda site, year: {"road_m": ("600", "1.100", "900")[site % 3]})
+    with pytest.raises(woodnote.WoodnoteError, match=r"could mean 1100 or 1\.1000"):
+        birds_by(results, "road_m")
+
+
 def test_a_data_frame_of_sites_gives_its_own_columns(tmp_path):
     results = survey(tmp_path)
     sites = pl.read_csv(tmp_path / "sites.csv").rename({"habitat": "stand"})

@@ -53,7 +53,8 @@ class Table:
         return ["" if index is None else row[index] for row in self.rows]
 
     def numbers(self, key: str) -> list[float | None]:
-        return self.parsed(key, lambda cells: parse_numbers(cells, commas_may_group=self.separator == ","))
+        may_group = "," if self.separator == "," else ""
+        return self.parsed(key, lambda cells: parse_numbers(cells, may_group=may_group))
 
     def times(self, key: str) -> list[datetime | None]:
         """Naive times, except where a cell states its offset."""

@@ -97,8 +97,11 @@ def parse_number(text: str, *, decimal_mark: str | None = None) -> float:
     return number
 
 
-def parse_numbers(cells: Sequence[str], *, commas_may_group: bool = False) -> list[float | None]:
-    """A column of numbers, with None where missing. Its other cells decide what `1,234` means."""
+def parse_numbers(cells: Sequence[str], *, may_group: str = "") -> list[float | None]:
+    """A column of numbers, with None where missing. Its other cells decide what `1,234` means.
+
+    If they do not, and its mark is one that `may_group` thousands, it is refused.
+    """
     marks = set()
     for cell in cells:
         if not _DOUBTFUL.fullmatch(cell) and (place := max(cell.rfind("."), cell.rfind(","))) >= 0:
@@ -106,8 +109,8 @@ def parse_numbers(cells: Sequence[str], *, commas_may_group: bool = False) -> li
     mark = marks.pop() if len(marks) == 1 else None
     numbers = []
     for index, cell in enumerate(cells):
-        if mark is None and commas_may_group and "," in cell and _DOUBTFUL.fullmatch(cell):
-            readings = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
+        if mark is None and _DOUBTFUL.fullmatch(cell) and cell[-4] in may_group:
+            readings = f"{cell[:-4]}{cell[-3:]} or {cell[:-4]}.{cell[-3:]}0"
             raise CellError(index, f"{quoted(cell)} could mean {readings}; write it in one of those ways")
         try:
             numbers.append(None if is_missing(cell) else parse_number(cell, decimal_mark=mark))

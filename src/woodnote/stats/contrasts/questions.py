@@ -140,7 +140,10 @@ def _numbers(heading: str, values: list[str]) -> tuple[dict[str, float], str] | 
         if not clean:
             odd = [value for value in values if value not in found] or units
             raise CellError(0, f"it also holds {' and '.join(map(quoted, odd[:2]))}")
-        numbers = parse_numbers([match[1] for match in found.values()], commas_may_group=True)
+        cells = [match[1] for match in found.values()]
+        # Beside 600, a German 1.100 is no fraction.
+        points_may_group = any(re.fullmatch(r"\d{3}", cell) for cell in cells)
+        numbers = parse_numbers(cells, may_group=",." if points_may_group else ",")
     except CellError as error:
         raise WoodnoteError(
             f"The column {quoted(heading)} of the sites table holds numbers, but {error}. "

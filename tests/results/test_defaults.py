@@ -75,7 +75,7 @@ def test_a_data_frame_is_kept_as_a_table_that_can_be_edited(project, library):
     frame = pytest.importorskip(library).DataFrame({"site": ["Framed"], "folder": ["oak"]})
     export(project / "results", sites=frame)
     assert export(project / "results")["site"] == "Framed"
-    table(project / "results" / "sites.csv", "Edited")
+    table(project / "results" / "sites-frame.csv", "Edited")
     assert export(project / "results")["site"] == "Edited"
 
 

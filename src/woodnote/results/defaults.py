@@ -21,8 +21,8 @@ _log = logging.getLogger(__name__)
 SitesSource = os.PathLike[str] | str | Frame
 
 _DEFAULTS = "defaults.json"
-# A data frame is kept as this file of the results folder.
-_FRAME = "sites.csv"
+# A data frame is kept as this file of the results folder, where `sites.csv` may be the user's own.
+_FRAME = "sites-frame.csv"
 
 
 @dataclass(frozen=True)

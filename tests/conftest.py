@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from woodnote.errors import WoodnoteWarning
 
+# Tests run in a process for each core, where torch's threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 pytest_plugins = ["tests.browser"]
 
 settings.register_profile(

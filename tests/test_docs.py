@@ -185,5 +185,9 @@ def test_the_librarys_messages_name_no_flags():
     """The command respells `name=`. Only its own help, and commands to paste, hold flags."""
     for path in Path(woodnote.__file__).parent.rglob("*.py"):
         if path.parent.name != "cli" and path.name not in ("commands.py", "errors.py"):
-            lines = [line for line in path.read_text("utf-8").splitlines() if not re.search(r"woodnote [a-z]", line)]
+            lines = [
+                line
+                for line in path.read_text("utf-8").splitlines()
+                if not re.search(r"woodnote [a-z]", line)
+            ]
             assert not re.findall(r"(?<![\w-])--[a-z].*", "\n".join(lines)), path

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from tests.detections.surveys import BLACKBIRD, HEADER, WREN, combined, survey
-from tests.stats.listeners import answer_sample, decisions_about, sample_of, save
+from tests.stats.listeners import answer_sample, decisions_about, read_checks, sample_of, save
 from woodnote import export, import_files, open_results
 from woodnote.errors import WoodnoteError
 from woodnote.exports.request import Request
@@ -14,7 +14,6 @@ from woodnote.results.labels_file import find_store
 from woodnote.results.selection import Selection, WindowTable
 from woodnote.results.species import IMPORTED, species_of, with_species
 from woodnote.results.thresholds import save_thresholds
-from woodnote.stats.checks import read_checks
 from woodnote.stats.sample import Sample
 
 # ridge's day 2 was not searched.

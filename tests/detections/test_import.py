@@ -58,7 +58,10 @@ def content(results):
     return {path: path.read_bytes() for path in results.path.rglob("*.*") if path.is_file()}
 
 
-@pytest.mark.parametrize(("heading", "wrong"), [("correct", "no"), ("Validation", "0"), ("FP", "x")])
+@pytest.mark.parametrize(
+    ("heading", "wrong"),
+    [("correct", "no"), ("Validation", "0"), ("FP", "x"), ("status", "F"), ("exclude", "yes")],
+)
 def test_a_row_marked_wrong_is_left_out_and_its_recording_was_searched(
     results, tmp_path, warned, heading, wrong
 ):

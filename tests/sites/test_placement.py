@@ -57,6 +57,8 @@ def times(files):
         ("2024-05-01/神农架/a.wav", "神农架"),
         ("12/a.wav", "12"),
         ("garden/clips/2024/05/a.wav", "garden"),
+        ("garden/Turdus merula/turdus_merula_85p_20240516T060000Z.wav", "garden"),
+        ("garden/pond/turdus_merula_85p_20240516T060000Z.wav", "pond"),
         ("garden/BirdSongs/Extracted/By_Date/2024-05-16/Wren/a.mp3", "garden"),
     ],
 )

@@ -4,6 +4,8 @@ from woodnote.annotations.store import Decision
 from woodnote.results.audio_paths import as_analysed
 from woodnote.results.labels_file import find_store
 from woodnote.results.selection import WindowTable
+from woodnote.stats.checks import check_answers
+from woodnote.stats.corrections import read_samples
 from woodnote.stats.sample import Sample
 
 
@@ -42,3 +44,7 @@ def save(results, decisions, store=None):
 def answer_sample(results, label, count, hear):
     """Store answers about the first `count` windows of a label's sample."""
     save(results, listen(sample_of(results, label), count, hear))
+
+
+def read_checks(results):
+    return [check_answers(found, results.thresholds[label]) for label, found in read_samples(results).items()]

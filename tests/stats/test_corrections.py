@@ -6,8 +6,8 @@ import pytest
 
 from tests.results.factory import SETTINGS, make_results, recording
 from tests.stats.ear_surveys import Survey, layout
-from tests.stats.listeners import decisions_about, listen, sample_of, save
-from woodnote.stats.checks import MIN_ANSWERS_ABOVE, best_threshold, check_sample, read_checks
+from tests.stats.listeners import decisions_about, listen, read_checks, sample_of, save
+from woodnote.stats.checks import MIN_ANSWERS_ABOVE, best_threshold, check_sample
 from woodnote.stats.corrections import AnsweredSample
 from woodnote.stats.sample import Sample
 

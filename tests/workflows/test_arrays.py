@@ -113,7 +113,7 @@ def test_a_model_drops_no_audio_and_prints_in_a_line():
 
 def test_functions_take_what_others_return(analysed, tmp_path):
     path, results = analysed
-    again = woodnote.analyze(path, tmp_path / "again", model=woodnote.load_model(), report=False)
+    again = woodnote.analyze(path, tmp_path / "again", model=woodnote.load_model(results), report=False)
     assert_frame_equal(again.hourly, results.hourly)
     strict = woodnote.open_results(results, thresholds={"birds": 0})
     assert woodnote.open_results(strict, timezone="UTC+8").thresholds["birds"] == 0

@@ -11,12 +11,11 @@ import soundfile
 import woodnote
 from tests.results.factory import SETTINGS, make_results, recording
 from tests.signals import woodland
-from tests.stats.listeners import listen, sample_of, save
+from tests.stats.listeners import listen, read_checks, sample_of, save
 from woodnote import import_files
 from woodnote.annotations.store import Store
 from woodnote.errors import WoodnoteError
 from woodnote.results.labels_file import find_store
-from woodnote.stats.checks import read_checks
 
 SCORES = np.linspace(0.001, 0.999, 240)
 

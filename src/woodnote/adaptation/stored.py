@@ -12,13 +12,13 @@ from woodnote.analysis.settings import Settings
 from woodnote.columns import Column, Table
 from woodnote.dsp.spectrogram import Floats
 from woodnote.errors import WoodnoteError
-from woodnote.model.file import model_bytes
+from woodnote.model.file import IN_RESULTS, model_bytes
 from woodnote.model.head import head_inputs, logistic
 from woodnote.model.model import Model
 from woodnote.results.commit import Frames, commit
 from woodnote.results.folder import open_writer
 from woodnote.results.frames import with_all_columns
-from woodnote.results.layout import MANIFEST, MODEL, list_parts, read_part
+from woodnote.results.layout import MANIFEST, list_parts, read_part
 from woodnote.results.manifest import Manifest, manifest_bytes, read_manifest
 from woodnote.results.reading import Results
 
@@ -78,7 +78,7 @@ def rescore(results: Results, given: Model) -> list[str]:
         parts = _rescored_parts(
             results, stored.tables["windows"], manifest.tables["windows"], old, new, changed
         )
-        commit(results.path, parts, {MANIFEST: manifest_bytes(manifest), MODEL: model_bytes(new)})
+        commit(results.path, parts, {MANIFEST: manifest_bytes(manifest), IN_RESULTS: model_bytes(new)})
     return changed
 
 

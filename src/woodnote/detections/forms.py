@@ -15,7 +15,7 @@ from typing import NamedTuple
 import polars as pl
 
 from woodnote.annotations.formats.columns import seconds
-from woodnote.annotations.formats.verdicts import is_verdict_heading, wrong_rows
+from woodnote.annotations.formats.verdicts import may_drop_rows, wrong_rows
 from woodnote.errors import WoodnoteError, warn
 from woodnote.tables.read import header_key, read_table
 from woodnote.tables.sheets import MAX_LINE_CHARACTERS
@@ -96,7 +96,7 @@ def _form_of(header: str) -> Form | None:
         if found := [names.index(name) for name in map(header_key, (key, *aliases)) if name in names]:
             keys[found[0]] = key
     is_whole = set(keys) >= set(_REQUIRED) and not set(keys).isdisjoint(_NAMES)
-    is_judged = any(map(is_verdict_heading, names))
+    is_judged = any(map(may_drop_rows, names))
     return Form(separator, tuple(keys), has_header=True) if is_whole and not is_judged else None
 
 

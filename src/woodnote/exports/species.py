@@ -117,9 +117,10 @@ def history_table(
             results.manifest.species, default=None, return_dtype=pl.String
         )
     ).join(_site_columns(results), on="site", how="left", maintain_order="left")
-    return pl.DataFrame(
-        [rows["site"], *wide("y"), *covariates.drop("site"), *wide("effort_h"), *wide("date")]
-    )
+    found_by_occasion, efforts_and_dates = wide("y"), [*wide("effort_h"), *wide("date")]
+    taken = {column.name for column in (*found_by_occasion, *efforts_and_dates)}
+    covariates = covariates.drop("site").rename(lambda name: f"{name} (own)" if name in taken else name)
+    return pl.DataFrame([rows["site"], *found_by_occasion, *covariates, *efforts_and_dates])
 
 
 def _thresholds(request: Request, *, named: bool) -> dict[str, float]:

@@ -22,6 +22,7 @@ from woodnote.taxonomy import GROUPS
 # A head of version 1 reads the network's features unrounded.
 FORMAT_VERSION = 2
 BUNDLED = Path(__file__).with_name("bundled.woodnote")
+IN_RESULTS = "model.woodnote"
 MAX_UNPACKED_BYTES = 300_000_000
 
 
@@ -75,8 +76,9 @@ def load_model(model: Model | PathLike[str] | str | None = None) -> Model:
     Parameters
     ----------
     model
-        A model file, or what `adapt` or `train` returned. By default, or as "bundled", the model that comes
-        with Woodnote. A `Model` is returned as it is.
+        A model file, results that hold one, or what `adapt` or `train` returned. By default, or as "bundled",
+        the model that comes with Woodnote. "bundled-1" is the first release's.
+        A `Model` is returned as it is.
 
     Examples
     --------
@@ -88,7 +90,9 @@ def load_model(model: Model | PathLike[str] | str | None = None) -> Model:
     if isinstance(model, Model):
         return model
     path = BUNDLED if model is None else Path(model).expanduser()
-    if not path.is_file() and str(path) in (each.stem for each in BUNDLED.parent.glob("*.woodnote")):
+    if (path / IN_RESULTS).is_file():
+        path /= IN_RESULTS
+    elif not path.is_file() and str(path) in (each.stem for each in BUNDLED.parent.glob("*.woodnote")):
         path = BUNDLED.with_stem(str(path))
     try:
         with zipfile.ZipFile(path) as archive:

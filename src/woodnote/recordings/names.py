@@ -55,10 +55,6 @@ def read_name(name: str) -> NameFacts:
     return NameFacts(_hexadecimal_start(stem))
 
 
-def is_audiomoth_name(name: str) -> bool:
-    return bool(AUDIOMOTH_NAME.fullmatch(name))
-
-
 def _hexadecimal_start(stem: str) -> Stamp | None:
     if not _HEXADECIMAL.fullmatch(stem):
         return None

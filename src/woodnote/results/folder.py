@@ -10,11 +10,11 @@ import polars as pl
 from woodnote.analysis.settings import Settings
 from woodnote.columns import Table
 from woodnote.errors import WoodnoteError
-from woodnote.model.file import find_bundled, load_model, save_model
+from woodnote.model.file import IN_RESULTS, find_bundled, load_model, save_model
 from woodnote.model.model import Model
 from woodnote.results.commit import LOCK, Frames, commit, locked
 from woodnote.results.frames import with_all_columns
-from woodnote.results.layout import MANIFEST, MODEL, check_path, list_parts, part_path, read_files, read_part
+from woodnote.results.layout import MANIFEST, check_path, list_parts, part_path, read_files, read_part
 from woodnote.results.manifest import Manifest, read_manifest, write_manifest
 from woodnote.results.writing import ResultsWriter
 from woodnote.storage import PARTIAL_SUFFIX, writing
@@ -45,7 +45,7 @@ def open_writer(
             commit(folder, _widened_parts(folder, stored, manifest))
         write_manifest(folder, manifest)
         if model and not _holds(folder, model):
-            save_model(model, folder / MODEL)
+            save_model(model, folder / IN_RESULTS)
         writer = ResultsWriter(folder, manifest)
         try:
             yield writer
@@ -58,7 +58,9 @@ def open_writer(
 
 def model_path(folder: Path, settings: Settings) -> Path | None:
     """The folder's own copy. A folder of format 1 has none, and may have been made by a bundled model."""
-    return folder / MODEL if (folder / MODEL).is_file() else find_bundled(settings.model_fingerprint)
+    return (
+        folder / IN_RESULTS if (folder / IN_RESULTS).is_file() else find_bundled(settings.model_fingerprint)
+    )
 
 
 def model_to_continue(folder: Path) -> Path | None:
@@ -70,7 +72,7 @@ def model_to_continue(folder: Path) -> Path | None:
 
 def _holds(folder: Path, model: Model) -> bool:
     with suppress(WoodnoteError):
-        held = load_model(folder / MODEL)
+        held = load_model(folder / IN_RESULTS)
         return (held.fingerprint, held.groups) == (model.fingerprint, model.groups)
     return False
 

@@ -20,7 +20,6 @@ from woodnote.storage import replacing
 
 # Every results folder has these. Its manifest may list more.
 TABLES = ("files", "windows", "indices")
-MODEL = "model.woodnote"
 MANIFEST = "woodnote.json"
 # The demo keeps its audio in this folder of its results.
 SIMULATED = "simulated-recordings"

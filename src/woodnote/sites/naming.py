@@ -51,10 +51,11 @@ class _Span(NamedTuple):
 def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
     """Add `site` to files that have their `folder` below the input folder, and `copy_of`."""
     sound = (pl.col("status") != "skipped") & pl.col("copy_of").is_null()
-    folders = files.select("input_folder", "folder").unique()
+    files = files.with_columns(_folder=_without_species_folder())
+    folders = files.select("input_folder", "_folder").unique()
     paths = [_site_folder(*row) for row in folders.iter_rows()]
     folders = folders.with_columns(_path=pl.Series(paths, dtype=pl.String))
-    files = files.join(folders, on=["input_folder", "folder"], how="left", maintain_order="left")
+    files = files.join(folders, on=["input_folder", "_folder"], how="left", maintain_order="left")
     files = files.with_columns(pl.col("_path").replace(_visits_by_place(_spans(files, sound))))
     # A file that could not be read may lack its serial number, or show only the prefix of its name.
     recorder = pl.when(sound.any().over("_path", "recorder")).then("recorder")
@@ -74,7 +75,15 @@ def with_default_sites(files: pl.DataFrame) -> pl.DataFrame:
         .then(pl.format("{} (card {})", site, card))
         .otherwise(site)
     )
-    return files.with_columns(_rivals=rivals).with_columns(site=site).drop("_path", "_rivals")
+    return files.with_columns(_rivals=rivals).with_columns(site=site).drop("_folder", "_path", "_rivals")
+
+
+def _without_species_folder() -> pl.Expr:
+    """People sort BirdNET-Go's clips, such as `turdus_merula_85p_...`, into folders named as they begin."""
+    species = pl.col("file").str.extract(r"([^/]+)_\d{1,3}p_\d{8}T\d{6}Z[^/]*$")
+    own_name = pl.col("folder").str.extract(r"([^/]*)$").str.replace_all("[ -]", "_")
+    is_species = own_name.str.to_lowercase() == species.str.to_lowercase()
+    return pl.when(is_species).then(pl.col("folder").str.replace(r"/?[^/]*$", "")).otherwise("folder")
 
 
 def _spans(files: pl.DataFrame, sound: pl.Expr) -> list[_Span]:

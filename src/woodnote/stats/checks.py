@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from woodnote.annotations.store import Decision
-from woodnote.stats.corrections import MIN_HEARD, AnsweredSample, Correction, read_samples
+from woodnote.stats.corrections import MIN_HEARD, AnsweredSample, Correction
 from woodnote.stats.proportions import Estimate, Floats
 from woodnote.stats.sample import BAND_MIDDLES, BANDS, Sample, at_least, strata_of
 from woodnote.wording import counted
 
 if TYPE_CHECKING:
-    from woodnote.results.reading import Results
+    pass
 
 USUAL_WIDTH = 0.1
 MIN_ANSWERS = 30
@@ -44,11 +44,6 @@ class Check:
     suggested_precision: Estimate | None
     advice: str
     reviewers: tuple[str, ...]
-
-
-def read_checks(results: "Results") -> list[Check]:
-    """A check for each label whose sample has answers, at the results' thresholds."""
-    return [check_answers(found, results.thresholds[label]) for label, found in read_samples(results).items()]
 
 
 def check_sample(

@@ -45,6 +45,10 @@ def is_verdict_heading(heading: str) -> bool:
     return any(pattern.fullmatch(header_key(heading)) for pattern in patterns)
 
 
+def may_drop_rows(heading: str) -> bool:
+    return is_verdict_heading(heading) or any(p.fullmatch(header_key(heading)) for p in (_DROPS, _MAY_JUDGE))
+
+
 def place_columns(table: Table) -> set[int | None]:
     return {table.columns.get(key) for key in ("file", "start_s", "end_s", "duration_s", "group")}
 
@@ -91,8 +95,16 @@ def judged_rows(table: Table) -> set[int]:
 
 
 def wrong_rows(table: Table) -> set[int]:
-    """The rows that a column with a verdict's heading calls wrong."""
-    return {
+    """The rows that a column with a verdict's heading calls wrong, or that one such as `exclude` drops."""
+    dropped = {
+        row
+        for column, heading in enumerate(table.header)
+        for pattern, tick in ((_DROPS, True), (_MAY_JUDGE, False))
+        if pattern.fullmatch(header_key(heading))
+        for row, found in enumerate(ticks([cells[column] for cells in table.rows]))
+        if found is tick
+    }
+    return dropped | {
         row
         for column, heading in enumerate(table.header)
         if is_verdict_heading(heading)

@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 import soundfile
 import soxr
-from woodnote.recordings.fingerprints import bytes_id
 
 from woodnote.recordings.audio import open_audio
 from woodnote.recordings.discovery import find_recordings
+from woodnote.recordings.fingerprints import bytes_id
 from woodnote.recordings.metadata import read_metadata
 from woodnote.sites.placement import place
 

@@ -12,7 +12,7 @@ import woodnote
 from woodnote.cli.main import app
 from woodnote.errors import WoodnoteError
 from woodnote.model.file import load_model
-from woodnote.taxonomy import HUMAN_SOURCES, SOURCES
+from woodnote.taxonomy import members
 
 RATE_HZ = 24_000
 TIME_S = np.arange(RATE_HZ) / RATE_HZ
@@ -66,7 +66,7 @@ def test_a_new_label_is_learnt_and_not_given_to_a_sound_that_was_never_labelled(
 
 
 def test_untouched_labels_keep_their_very_scores(whoops):
-    assert load_model(whoops.model).labels == (*SOURCES, "whoop")
+    assert load_model(whoops.model).labels == (*load_model().labels, "whoop")
     np.testing.assert_array_equal(scores(whoops.model)[:, :-1], scores(None))
 
 
@@ -80,7 +80,7 @@ def test_an_existing_label_is_corrected_however_it_is_spelled(tmp_path):
     labels = write_set(tmp_path, ["whoop", None] * 10, lambda sound: " Amphibians" if sound else "")
     done = woodnote.adapt(labels, tmp_path / "frogs")
     assert (done.trials[0].before.f1, done.trials[0].after.f1) == (0, 1)
-    assert load_model(done.model).labels == SOURCES
+    assert load_model(done.model).labels == load_model().labels
     assert (scores(done.model, "amphibians") >= 0.5).tolist() == [True, False, False]
 
 
@@ -124,8 +124,10 @@ def test_human_is_fitted_through_its_sources_and_tested_against_them(tmp_path):
     done = woodnote.adapt(labels, tmp_path / "people")
     (trial,) = done.trials
     assert trial.before.f1 < trial.after.f1 == 1
-    assert load_model(done.model).labels == SOURCES
-    people = np.max([scores(done.model, source) for source in HUMAN_SOURCES], axis=0)
+    assert load_model(done.model).labels == load_model().labels
+    people = np.max(
+        [scores(done.model, source) for source in members(load_model().groups)["anthrophony"]], axis=0
+    )
     assert people[0] > 0.5 > people[2]
 
 

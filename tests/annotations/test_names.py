@@ -12,7 +12,7 @@ from woodnote.annotations.read import read_labels
 from woodnote.annotations.summary import summary_lines
 from woodnote.errors import WoodnoteError
 from woodnote.evaluation.scenes import true_scenes
-from woodnote.taxonomy import GUANGZHOU_SCENES, SOURCES
+from woodnote.taxonomy import GUANGZHOU_SCENES
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_letters_beside_other_letters_are_not_scenes(read):
 
 def test_no_label_takes_the_name_of_a_results_column(read, tmp_path):
     results = woodnote.analyze(recording(tmp_path / "b.wav"), tmp_path / "results", report=False, workers=1)
-    columns = {*results.windows.columns, *results.scan_embeddings().collect_schema()} - set(SOURCES)
+    columns = {*results.windows.columns, *results.scan_embeddings().collect_schema()} - set(results.labels)
     labels = read(*(column.title() for column in columns), "*;^a$").labels
     assert len(labels) == len(columns) + 2
     assert not {label.casefold() for label in labels} & columns

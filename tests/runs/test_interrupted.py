@@ -63,6 +63,8 @@ def test_ctrl_c_saves_what_was_not_yet_due_to_be_saved(card, out):
         if 12.5 < done_h * 3600 < 17.5:
             signal.raise_signal(signal.SIGINT)
 
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         woodnote.analyze(card, out, workers=1, on_progress=press)
     assert stored(out) == {name(0), name(1)}

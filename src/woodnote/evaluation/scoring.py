@@ -13,10 +13,10 @@ from woodnote.annotations.names import RENAMED_SUFFIX, label_key
 from woodnote.dsp.spectrogram import Floats
 from woodnote.model.model import Model
 from woodnote.model.space import EMBEDDING_SIZE
-from woodnote.taxonomy import ANTHROPHONY, GROUPS
+from woodnote.taxonomy import GROUPS
 
-# Labels that a model answers through its narrower ones.
-_UMBRELLAS = {"human": ANTHROPHONY} | {group + RENAMED_SUFFIX: labels for group, labels in GROUPS.items()}
+# Labels that a model answers through the labels of one of its groups.
+_UMBRELLAS = {"human": "anthrophony"} | {group + RENAMED_SUFFIX: group for group in GROUPS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +85,9 @@ def answering_columns(model: Model, label: str) -> list[int]:
     """The model's labels that answer for `label`, however either is spelled."""
     keys = _keys(model.labels)
     key = label_key(label)
-    wanted = (key,) if key in keys else _UMBRELLAS.get(key, ())
-    return [column for column, own in enumerate(keys) if own in wanted]
+    if key in keys or key not in _UMBRELLAS:
+        return [column for column, own in enumerate(keys) if own == key]
+    return [column for column, own in enumerate(model.labels) if model.groups.get(own) == _UMBRELLAS[key]]
 
 
 @cache

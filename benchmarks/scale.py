@@ -1,9 +1,9 @@
 """How `woodnote analyze` and reading its results grow with the job.
 
-    python benchmarks/scale.py [--small 20000] [--hours 12] [--stored-hours 20000] [--folder DIR]
+    python benchmarks/scale.py [--small 10000] [--hours 6] [--stored-hours 20000] [--folder DIR]
 
 Every step runs in a process of its own on one core, at the full size and at a tenth. The default sizes
-need 25 GB of disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
+need 15 GB of disk. Ratios are of CPU seconds, but for that of one worker to two, which needs two idle cores.
 """
 
 import argparse
@@ -113,8 +113,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--small", type=int, default=20_000, help="ten-second files; 0 leaves out analysis")
-    parser.add_argument("--hours", type=float, default=12, help="the long file's length")
+    parser.add_argument("--small", type=int, default=10_000, help="ten-second files; 0 leaves out analysis")
+    parser.add_argument("--hours", type=float, default=6, help="the long file's length")
     parser.add_argument("--stored-hours", type=int, default=20_000, help="0 leaves out reading")
     parser.add_argument("--folder", type=Path, help="where to put the temporary audio")
     options = parser.parse_args()

@@ -14,7 +14,6 @@ import woodnote
 from woodnote.adaptation.regression import Line, current_line, with_lines
 from woodnote.analysis.settings import Settings
 from woodnote.model.file import save_model
-from woodnote.model.space import RESIDUAL_SIZE
 from woodnote.results.folder import open_writer
 from woodnote.simulation.deployment import SITES, soundscape
 
@@ -33,7 +32,6 @@ def main(hours: int, folder: Path) -> None:
         for hour in range(hours):
             scores = {label: random.random(720) for label in model.labels}
             rows = recording(f"{hour % 10}/{hour}.wav", duration_s=3600, scores=scores, settings=settings)
-            rows.tables["windows"]["residual"] = random.integers(1, 256, (720, RESIDUAL_SIZE), np.uint8)
             writer.add(rows)
     flat = current_line(model, "new")
     line = Line(random.normal(size=len(flat.weights)).astype(np.float32), flat.bias)

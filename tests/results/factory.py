@@ -14,7 +14,7 @@ import numpy as np
 from woodnote.analysis.rows import FileRow, RecordingRows, file_id
 from woodnote.analysis.settings import Settings
 from woodnote.indices.presets import BAND_COLUMNS, BANDS
-from woodnote.model.space import EMBEDDING_SIZE
+from woodnote.model.space import EMBEDDING_SIZE, RESIDUAL_SIZE
 from woodnote.results.folder import open_writer
 from woodnote.results.reading import open_results
 from woodnote.taxonomy import SOURCES
@@ -85,6 +85,7 @@ def recording(
         "novelty": rng.random(count, np.float32),
         "flag": np.full(count, None),
         "embedding": rng.integers(-127, 128, (count, EMBEDDING_SIZE), np.int8),
+        "residual": rng.spawn(1)[0].integers(1, 256, (count, RESIDUAL_SIZE), np.uint8),
     }
     _fill(
         window_rows, {f"{label}_score": values for label, values in (scores or {}).items()} | (windows or {})

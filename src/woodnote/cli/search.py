@@ -26,4 +26,4 @@ class _Search(options.Reading):
 def search(given: _Search) -> None:
     """List the windows that sound most like a clip."""
     found = woodnote.search(**vars(given))
-    say(f"Wrote {given.to}, with {counted(found.height, 'window')}. Listen: none need hold the sound.")
+    say(f"Wrote {given.to}, with {counted(found.height, 'window')}. They may lack the sound, so listen.")

@@ -1,13 +1,20 @@
 """Options that several functions share, declared once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
+from os import PathLike
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 Parameters = ParamSpec("Parameters")
 Options = TypeVar("Options")
 Result = TypeVar("Result")
+
+
+def as_paths(given: PathLike[str] | str | Iterable[PathLike[str] | str]) -> list[Path]:
+    """An option that names one path or several."""
+    return [Path(each).expanduser() for each in ([given] if isinstance(given, PathLike | str) else given)]
 
 
 def takes(

@@ -84,7 +84,8 @@ def rescore(results: Results, given: Model) -> list[str]:
 
 def _manifest(stored: Manifest, new: Model, changed: list[str]) -> Manifest:
     of_model = ("model_fingerprint", "model_name", "labels", "thresholds", "groups")
-    settings = replace(stored.settings, **{name: getattr(Settings.for_model(new), name) for name in of_model})
+    fresh = Settings.for_model(new)
+    settings = replace(stored.settings, **{name: getattr(fresh, name) for name in of_model})
     unadapted = (
         Column(_UNADAPTED.format(label), "float32", f"The score for {label} before the model was adapted")
         for label in changed

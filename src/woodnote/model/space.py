@@ -43,13 +43,13 @@ class FeatureSpace:
 
     def embeddings(self, features: Floats) -> NDArray[np.int8]:
         """Each row's direction along the axes, as bytes."""
-        return np.rint(127 * _unit((features - self.mean) @ self.axes)).astype(np.int8)
+        return _as_bytes(self._along_axes(features))
 
     def locate(self, features: Floats) -> tuple[NDArray[np.int8], Floats]:
         """Each row's embedding, and its cosine distance to the nearest landmark, from 0 to 1."""
-        directions = _unit((features - self.mean) @ self.axes)
+        directions = self._along_axes(features)
         closeness = (self.landmarks @ directions.T).max(axis=0)
-        return self.embeddings(features), np.clip(1 - closeness, 0, 1)
+        return _as_bytes(directions), np.clip(1 - closeness, 0, 1)
 
     def residuals(self, features: Floats) -> NDArray[np.uint8]:
         """The part of each row's direction that its embedding leaves out, as bytes."""
@@ -71,6 +71,13 @@ class FeatureSpace:
         rest *= length / np.float32(math.sqrt(count))
         along_axes = embeddings * (np.sqrt(1 - length**2) / 127)
         return np.asarray(rest + (along_axes - rest @ self.axes) @ self.axes.T, np.float32)
+
+    def _along_axes(self, features: Floats) -> Floats:
+        return _unit((features - self.mean) @ self.axes)
+
+
+def _as_bytes(directions: Floats) -> NDArray[np.int8]:
+    return np.rint(127 * directions).astype(np.int8)
 
 
 def _unit(rows: Floats) -> Floats:

@@ -7,10 +7,14 @@ import polars as pl
 
 from woodnote.results.reading import Results
 from woodnote.sites.sun import sun_times
-from woodnote.sites.table import read_sites
+from woodnote.sites.table import Deployment, read_sites
 from woodnote.sites.zones import parse_zone
 
 POSITION = ("latitude", "longitude")
+
+
+def _deployments(results: Results) -> list[Deployment]:
+    return [] if results.sites_table is None else read_sites(results.sites_table).deployments
 
 
 def own_columns(results: Results) -> pl.DataFrame:
@@ -18,7 +22,7 @@ def own_columns(results: Results) -> pl.DataFrame:
 
     A column that never changes within a site need be filled in only one of the site's rows.
     """
-    rows = [] if results.sites_table is None else read_sites(results.sites_table).deployments
+    rows = _deployments(results)
     site = pl.Series([row.site for row in rows], dtype=pl.String)
     columns = [pl.Series("sites_line", [row.line for row in rows], pl.Int64)]
     for heading in rows[0].own_columns if rows else ():
@@ -136,7 +140,7 @@ def deployments_table(results: Results) -> pl.DataFrame:
         )
         .collect(engine="streaming")
     )
-    rows = [] if results.sites_table is None else read_sites(results.sites_table).deployments
+    rows = _deployments(results)
     listed = pl.DataFrame(
         [(row.site, row.line) for row in rows],
         schema=effort.select("site", "sites_line").schema,

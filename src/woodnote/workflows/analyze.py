@@ -19,7 +19,7 @@ from woodnote.errors import WoodnoteError, warn
 from woodnote.indices.presets import DEFAULT_PRESET
 from woodnote.model.file import load_model
 from woodnote.model.model import Model
-from woodnote.options import takes
+from woodnote.options import as_paths, takes
 from woodnote.recordings.discovery import FoundFile
 from woodnote.results.defaults import Defaults, SitesSource, name_file, recall, remember
 from woodnote.results.folder import model_to_continue, open_writer
@@ -62,8 +62,7 @@ class RunOptions:
 
     def paths(self) -> tuple[list[Path], Path]:
         """The inputs and the results folder."""
-        inputs = [self.inputs] if isinstance(self.inputs, Path | str) else self.inputs
-        return [Path(given).expanduser() for given in inputs], Path(self.out).expanduser().resolve()
+        return as_paths(self.inputs), Path(self.out).expanduser().resolve()
 
 
 @dataclass(frozen=True, kw_only=True)

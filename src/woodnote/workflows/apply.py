@@ -1,7 +1,7 @@
 """`woodnote apply`."""
 
 import logging
-from os import PathLike
+from os import PathLike, fspath
 
 from woodnote.adaptation.stored import has_residual, rescore
 from woodnote.errors import warn
@@ -36,7 +36,8 @@ def apply(
     >>> woodnote.apply("forest.woodnote", "results", report=False).load_model().name[:6]
     'forest'
     """
-    before = open_results(open_results(to).path)
+    # By its path, so that thresholds given to `Results` are not taken for saved ones.
+    before = open_results(fspath(to))
     changed = rescore(before, load_model(model))
     results = open_results(before)
     # A threshold that was chosen for the old scores says nothing of the new.

@@ -16,7 +16,7 @@ from woodnote.detections.forms import SCORE_NAMES, Source, as_typed, as_written
 from woodnote.detections.joining import joined_to
 from woodnote.errors import WoodnoteError, warn
 from woodnote.exports.sheet import open_sheet, read_answers
-from woodnote.options import takes
+from woodnote.options import as_paths, takes
 from woodnote.results.audio_paths import as_analysed
 from woodnote.results.labels_file import find_store
 from woodnote.results.manifest import SPECIES_THRESHOLD
@@ -122,8 +122,7 @@ def import_files(given: _Import) -> pl.DataFrame:
 
 def _sources(inputs: PathLike[str] | str | Iterable[PathLike[str] | str]) -> Iterator[_Source]:
     """A file that was named must be readable. In a folder, one that is not is passed over."""
-    for name in [inputs] if isinstance(inputs, PathLike | str) else inputs:
-        path = Path(name).expanduser()
+    for path in as_paths(inputs):
         if not path.is_dir():
             yield _source(path)
             continue

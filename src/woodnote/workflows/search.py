@@ -9,7 +9,7 @@ import polars as pl
 
 from woodnote.errors import RecordingError, WoodnoteError, warn
 from woodnote.exports.tables import write_table
-from woodnote.options import takes
+from woodnote.options import as_paths, takes
 from woodnote.recordings.discovery import find_recordings
 from woodnote.results.reading import ReadingOptions, Results
 from woodnote.results.selection import Selection
@@ -50,8 +50,7 @@ def search(given: _Search) -> pl.DataFrame:
     5
     """
     results = given.open(given.folder)
-    named = [given.clips] if isinstance(given.clips, PathLike | str) else list(given.clips)
-    paths = [file.path for file in find_recordings([Path(each).expanduser() for each in named])]
+    paths = [file.path for file in find_recordings(as_paths(given.clips))]
     if not 0 < len(paths) <= MAX_CLIPS:
         raise WoodnoteError(f"There are {len(paths):,} clips to search with. Give from 1 to {MAX_CLIPS:,}.")
     model, directions, problems = results.load_model(), [], []
